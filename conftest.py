@@ -1,0 +1,41 @@
+"""Settings that hold for the tests and for the examples in docstrings."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ.update(
+    DO_NOT_TRACK="1", PREFECT_SERVER_ANALYTICS_ENABLED="false", AWS_EC2_METADATA_DISABLED="true"
+)
+# Tests neither see nor touch the developer's own tables, Prefect profile or AWS account.
+_scratch = tempfile.TemporaryDirectory(prefix="respectra-tests-")
+for _name in [name for name in os.environ if name.startswith(("AWS_", "PREFECT_API_"))]:
+    if _name != "AWS_EC2_METADATA_DISABLED":
+        del os.environ[_name]
+os.environ["RESPECTRA_CACHE"] = f"{_scratch.name}/cache"
+os.environ["PREFECT_HOME"] = f"{_scratch.name}/prefect"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def require():
+    """Skips a test that lacks something, except in CI, where nothing may be missing."""
+
+    def check(present, reason):
+        if not present:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def data(require):
+    """The folder of real spectra, cameras, scenes, raws and cubes."""
+    folder = Path(__file__).resolve().parent.parent / "shared" / "data"
+    require(folder.is_dir(), "needs the reference data in ../shared/data")
+    return folder

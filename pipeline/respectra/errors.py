@@ -1,0 +1,21 @@
+"""Errors that a user can act on. Each message is one line: what was found, and what to do."""
+
+
+class RespectraError(Exception):
+    """Base of every error that the user can act on."""
+
+
+class InputError(RespectraError, ValueError):
+    """A file or an array cannot be used as it is."""
+
+
+class SettingsError(RespectraError, ValueError):
+    """The call or the settings are wrong, whatever the inputs hold."""
+
+
+class StoreError(RespectraError):
+    """A store is unfinished, damaged, or not respectra's to replace."""
+
+
+class TransientError(RespectraError):
+    """A disk, a service or a worker failed; the same input may succeed later."""

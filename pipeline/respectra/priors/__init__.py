@@ -1,0 +1,1 @@
+"""Small fitted parameter files; `respectra refit` makes them all."""

@@ -1,0 +1,12 @@
+"""The bits of a store's `quality` variable. Their values are part of the store's format."""
+
+from enum import IntFlag
+
+
+class Quality(IntFlag):
+    SATURATED = 1
+    TOO_DARK = 2
+    NO_DATA = 4
+    OUTSIDE_PRIOR = 8
+    OUT_OF_RANGE = 16
+    WEAK_REFERENCE = 32

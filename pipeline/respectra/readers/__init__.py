@@ -1,0 +1,1 @@
+"""Every input format behind one contract, so that format quirks stop here."""

@@ -1,0 +1,75 @@
+"""The contract between the readers and everything after them."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import numpy as np
+
+from respectra.arrays import Array
+
+Kind = Literal["counts", "radiance", "reflectance"]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How codes stand for linear values: `code * scale + offset`, unless masked."""
+
+    dtype: Literal["uint16", "int16", "float32"]
+    scale: float = 1.0
+    offset: float = 0.0
+    fill: int | None = None  # the masked code; float32 masks with NaN and has no scale or offset
+
+    def decode(self, codes: Array) -> Array:
+        """Linear float32 values, NaN where masked."""
+        if self.dtype == "float32":
+            return codes
+        values: Array = codes * np.float32(self.scale) + np.float32(self.offset)
+        if self.fill is not None:
+            values[codes == self.fill] = np.nan
+        return values
+
+
+@dataclass(frozen=True)
+class Description:
+    """All that a file says of itself, in plain values that JSON can hold."""
+
+    format: str
+    shape: tuple[int, int, int]  # upright (y, x, band)
+    encoding: Encoding
+    is_raw: bool = False  # 0 is black, 1 the white level, and a masked value was saturated
+    block: tuple[int, int] | None = None  # (rows, columns) that decompress as one, if any
+    wavelengths: tuple[float, ...] | None = None  # nm, ascending
+    widths: tuple[float, ...] | None = None  # full width at half maximum, nm
+    kind: Kind | None = None  # only where the file itself settles it
+    saturation: float | None = None  # the linear value at which the file says the sensor clips
+    exposure: float | None = None  # proportional to the signal that a fixed scene gives
+    xyz_to_camera: tuple[tuple[float, ...], ...] | None = None  # (channels, 3), for daylight
+    camera_name: str | None = None
+    crs: str | None = None  # WKT
+    transform: tuple[float, ...] | None = None  # affine (a, b, c, d, e, f), as rasterio orders it
+    assumptions: tuple[str, ...] = ()  # sentences on what the file left unsaid
+
+
+class Source(Protocol):
+    """An open input. `read` may be called from several threads at once."""
+
+    @property
+    def description(self) -> Description: ...
+
+    def read(self, rows: slice, columns: slice) -> Array:
+        """The codes of one window: C-contiguous (y, x, band), in the description's encoding."""
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Input:
+    """One frame's worth of files, local or s3://."""
+
+    path: str  # the file that names it: an ENVI header, or the first of a set of band files
+    name: str  # its store's path below the output, with forward slashes and without ".zarr"
+    files: tuple[str, ...]  # every file that holds its data, in band order for a set
+    white: "Input | None" = None  # references that the capture folder itself supplies
+    dark: "Input | None" = None
+    band_labels: tuple[str, ...] = ()  # for a set: the part of each name that told the bands apart
+    band_wavelengths: tuple[float, ...] | None = None  # for a set whose names give them

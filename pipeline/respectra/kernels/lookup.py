@@ -1,0 +1,139 @@
+"""Packs tables for the kernel, and runs them over pixels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from respectra.arrays import Array
+from respectra.kernels.blend import LANES, OUTSIDE, look_up
+from respectra.kernels.table import Table
+
+_NOTHING = np.zeros(0, np.float32)
+
+
+class Details(NamedTuple):
+    values: Array  # (pixels, bands)
+    spread: Array  # (pixels,): the uncertainty without its noise floor, in the units of the values
+    marks: Array  # (pixels,): bits OUTSIDE and UNREPRESENTABLE
+
+
+class Lookup:
+    """One table, or a ladder of tables for neighbouring lights between which pixels blend.
+
+    With a `basis` of orthonormal rows, the output is coefficients in place of spectra.
+    """
+
+    def __init__(self, *tables: Table, basis: Array | None = None) -> None:
+        channels, bands = tables[0].linear.shape
+        projection = np.eye(bands) if basis is None else basis.T
+        self.bands = projection.shape[1]
+        self.noise_floor = max(table.noise_floor for table in tables)
+        self._directions = np.zeros((len(tables), 4, channels + 1), np.float32)
+        self._origins = np.zeros((len(tables), 3), np.float32)
+        # Per table: three grid sides, first node, shift to the folded nodes, first matrix row,
+        # and whether an offset row follows the matrix.
+        self._layouts = np.ones((len(tables), 7), np.int32)
+        spectra: list[Array] = []
+        spreads: list[Array] = []
+        outside: list[Array] = []
+        for index, table in enumerate(tables):
+            dimensions = table.axes.shape[1]
+            if table.brightness is None:
+                self._directions[index, 0, -1] = 1
+            else:
+                self._directions[index, 0, :-1] = table.brightness
+            self._directions[index, 1 : dimensions + 1, :-1] = table.axes.T
+            self._origins[index, :dimensions] = table.origin
+
+            deviation = table.deviation.reshape(-1, bands)
+            folded = _folded_nodes(table)
+            nodes = [deviation] if folded is None else [deviation, folded]
+            first = sum(map(len, spectra))
+            matrix_row = first + len(nodes) * len(deviation)
+            shift = (len(nodes) - 1) * len(deviation)
+            self._layouts[index, :dimensions] = table.outside.shape
+            self._layouts[index, 3:] = first, shift, matrix_row, table.offset.any()
+            spectra += [*nodes, table.linear, table.offset[None]]
+            spreads += [table.uncertainty.ravel()] * len(nodes) + [np.zeros(channels + 1)]
+            outside += [table.outside.ravel()] * len(nodes) + [np.zeros(channels + 1, bool)]
+
+        self._outside = np.concatenate(outside).astype(np.uint8)
+        self._rows = _aligned_zeros(len(self._outside), (self.bands // LANES + 1) * LANES)
+        self._rows[:, : self.bands] = np.concatenate(spectra) @ projection
+        self._rows[:, -1] = np.concatenate(spreads)
+
+    def reflectance(self, responses: Array) -> Array:
+        """(pixels, channels) -> (pixels, bands), float32."""
+        out = np.empty(self.buffer_size(len(responses)), np.float32)
+        return self._run(responses, out, self.bands, detailed=False).values
+
+    def uncertainty(self, responses: Array) -> Array:
+        spread: Array = self._without_values(responses).spread
+        spread += np.float32(self.noise_floor)
+        return spread
+
+    def outside(self, responses: Array) -> Array:
+        return (self._without_values(responses).marks & OUTSIDE).astype(bool)
+
+    def codes(
+        self, responses: Array, step: float, buffer: Array, positions: Array = _NOTHING
+    ) -> Details:
+        """Estimates in units of `step`, rounded into the int16 `buffer`, with all that is known.
+
+        `positions` gives each pixel's place on the ladder, where there are several tables.
+        """
+        if len(self._layouts) > 1 and len(positions) != len(responses):
+            raise ValueError("a ladder of tables needs a position for each pixel")
+        if buffer.size < self.buffer_size(len(responses)):
+            raise ValueError("the buffer is smaller than buffer_size() asks")
+        return self._run(responses, buffer, self.bands, True, 1 / step, positions)
+
+    def buffer_size(self, pixels: int) -> int:
+        """Each pixel is stored a whole row wide and the next overwrites the excess."""
+        return int(pixels * self.bands + self._rows.shape[1])
+
+    def _without_values(self, responses: Array) -> Details:
+        return self._run(responses, np.empty(self.buffer_size(0), np.float32), 0, detailed=True)
+
+    def _run(
+        self,
+        responses: Array,
+        out: Array,
+        stride: int,
+        detailed: bool,
+        gain: float = 1.0,
+        positions: Array = _NOTHING,
+    ) -> Details:
+        count, channels = responses.shape
+        if channels != self._directions.shape[2] - 1:
+            raise ValueError(f"the table has {self._directions.shape[2] - 1} channels")
+        # One read-only signature serves all callers, so the kernel compiles once.
+        responses = np.ascontiguousarray(responses, np.float32).view()
+        responses.flags.writeable = False
+        spread = np.empty(count * detailed, np.float32)
+        marks = np.empty(count * detailed, np.uint8)
+        packed = self._rows, self._directions, self._origins, self._layouts, self._outside
+        look_up(responses, positions, np.float32(gain), *packed, out, stride, spread, marks)
+        return Details(out[: count * stride].reshape(count, stride), spread, marks)
+
+
+def _folded_nodes(table: Table) -> Array | None:
+    """Nodes that include the matrix's part, so that a pixel on the grid takes three rows, not six.
+
+    That is possible only where brightness and grid position say all that the response does.
+    """
+    channels, dimensions = table.axes.shape
+    if table.brightness is None or channels != dimensions + 1 or table.offset.any():
+        return None
+    grid = np.indices(table.outside.shape).reshape(dimensions, -1).T - table.origin
+    coordinates = np.column_stack([np.ones(len(grid)), grid])
+    responses = coordinates @ np.linalg.inv(np.column_stack([table.brightness, table.axes]))
+    folded: Array = table.deviation.reshape(len(grid), -1) + responses @ table.linear
+    return folded
+
+
+def _aligned_zeros(count: int, width: int) -> Array:
+    """Rows that start on a cache line, so that no vector load straddles two."""
+    spare = np.zeros(count * width + 16, np.float32)
+    skip = -spare.ctypes.data % 64 // 4
+    return spare[skip : skip + count * width].reshape(count, width)

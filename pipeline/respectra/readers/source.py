@@ -43,6 +43,7 @@ class Description:
     kind: Kind | None = None  # only where the file itself settles it
     saturation: float | None = None  # the linear value at which the file says the sensor clips
     exposure: float | None = None  # proportional to the signal that a fixed scene gives
+    exposure_terms: tuple[str, ...] = ()  # what it is made of; only like exposures compare
     xyz_to_camera: tuple[tuple[float, ...], ...] | None = None  # (channels, 3), for daylight
     camera_name: str | None = None
     crs: str | None = None  # WKT
@@ -73,3 +74,12 @@ class Input:
     dark: "Input | None" = None
     band_labels: tuple[str, ...] = ()  # for a set: the part of each name that told the bands apart
     band_wavelengths: tuple[float, ...] | None = None  # for a set whose names give them
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user says where a file is silent."""
+
+    variable: str | None = None
+    wavelengths: tuple[float, ...] | None = None
+    linear: bool = False

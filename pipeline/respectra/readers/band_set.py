@@ -1,0 +1,88 @@
+"""Aligned files, one for each band or shot, as one frame."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from respectra.arrays import Array
+from respectra.errors import InputError
+from respectra.readers.limits import check_shape
+from respectra.readers.source import Encoding, Input, Source
+from respectra.readers.wavelengths import band_centres
+
+
+class BandSet:
+    def __init__(
+        self, item: Input, members: list[Source], wavelengths: tuple[float, ...] | None
+    ) -> None:
+        described = [member.description for member in members]
+        first, labels = described[0], item.band_labels
+        if len(set(labels)) < len(labels):
+            twice = next(label for label in labels if labels.count(label) > 1)
+            raise InputError(
+                f"has two files for band {twice!r}; put {{name}} in --band-pattern where the "
+                "names of scenes differ"
+            )
+        for label, other in zip(labels, described, strict=True):
+            if other.shape[:2] != first.shape[:2] or other.is_raw != first.is_raw:
+                raise InputError(
+                    f"has band {labels[0]!r} as {first.format} of {first.shape[0]} x "
+                    f"{first.shape[1]} "
+                    f"pixels, and {label!r} as {other.format} of {other.shape[0]} x "
+                    f"{other.shape[1]}; the files of a set must be alike and aligned"
+                )
+        bands = sum(each.shape[2] for each in described)
+        check_shape(*first.shape[:2], bands)
+
+        notes = list(dict.fromkeys(note for each in described for note in each.assumptions))
+        fields = {}
+        if all(each.wavelengths for each in described):
+            fields["wavelength"] = [at for each in described for at in each.wavelengths or ()]
+            if all(each.widths for each in described):
+                fields["fwhm"] = [width for each in described for width in each.widths or ()]
+        elif item.band_wavelengths and bands == len(members):
+            fields["wavelength"] = list(item.band_wavelengths)
+        centres, widths = band_centres(
+            {**fields, "wavelength units": "nm"}, bands, wavelengths, notes
+        )
+        self._order = np.arange(bands) if centres is None else np.argsort(centres, kind="stable")
+
+        timed = first.exposure and all(d.exposure_terms == first.exposure_terms for d in described)
+        exposures = [(each.exposure if timed else None) or 1.0 for each in described]
+        self._gains = [min(exposures) / exposure for exposure in exposures]
+        if min(self._gains) < 1:
+            notes.append("The files' exposures differ, and each is scaled to the shortest.")
+        self._members = members
+        self._alike = min(self._gains) == 1 and all(
+            (each.encoding, each.saturation) == (first.encoding, first.saturation)
+            for each in described
+        )
+        self.description = replace(
+            first,
+            format=f"{first.format} set",
+            shape=(*first.shape[:2], bands),
+            encoding=first.encoding if self._alike else Encoding("float32"),
+            wavelengths=None if centres is None else tuple(centres[self._order].tolist()),
+            widths=None if widths is None else tuple(widths[self._order].tolist()),
+            kind=first.kind if all(each.kind == first.kind for each in described) else None,
+            saturation=first.saturation if self._alike else None,
+            exposure=min(exposures) if timed else None,
+            exposure_terms=first.exposure_terms if timed else (),
+            xyz_to_camera=first.xyz_to_camera if len(members) == 1 else None,
+            assumptions=tuple(notes),
+        )
+
+    def read(self, rows: slice, columns: slice) -> Array:
+        parts = []
+        for member, gain in zip(self._members, self._gains, strict=True):
+            part, own = member.read(rows, columns), member.description
+            if not self._alike:
+                part = own.encoding.decode(part)
+                if own.saturation is not None:  # no one level can be passed on
+                    part[part >= own.saturation] = np.nan
+                part *= np.float32(gain)
+            parts.append(part)
+        return np.concatenate(parts, axis=2).take(self._order, axis=2)
+
+    def close(self) -> None:
+        """The members belong to whoever opened them."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from respectra.arrays import Array
 from respectra.errors import InputError
-from respectra.readers.fields import Fields
+from respectra.readers.fields import Fields, text
 from respectra.readers.interleave import by_pixel
 from respectra.readers.limits import check_shape
 from respectra.readers.meaning import Meaning, exposure_of, meaning_of
@@ -75,6 +75,7 @@ class CubeSource:
             wavelengths=None if centres is None else tuple(centres.tolist()),
             widths=None if widths is None else tuple(widths.tolist()),
             kind=meaning.kind,
+            relative=meaning.kind == "reflectance" and text(cube.fields, "scale") == "relative",
             saturation=_saturation(meaning, cube.dtype) if self._uniform else None,
             exposure=exposure,
             exposure_terms=terms,

@@ -7,7 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from respectra.readers import places
-from respectra.readers.grouping import compile_band_pattern, group, is_reference, natural_order
+from respectra.readers.grouping import (
+    compile_band_pattern,
+    group,
+    is_reference,
+    natural_order,
+    scene_of,
+)
 from respectra.readers.source import Input
 from respectra.readers.suffixes import FOUND, split
 
@@ -116,10 +122,10 @@ class _Finder:
         inputs = group(folder, [n for n in names if not n.startswith(_HIDDEN)], self._pattern)
         # Specim's software puts PNG previews all around its `capture` folder.
         previews = previews or ("capture" in folders and "metadata" in folders)
-        cubes = {split(item.name)[0] for item in inputs if split(item.name)[1] == ".hdr"}
+        cubes = {scene_of(item.name) for item in inputs if split(item.name)[1] == ".hdr"}
         for item in inputs:
-            stem, suffix = split(item.name)
-            is_preview = suffix == ".png" and not item.band_labels and (previews or stem in cubes)
+            is_picture = split(item.name)[1] == ".png" and not item.band_labels
+            is_preview = is_picture and (previews or scene_of(item.name) in cubes)
             if not (is_preview or is_reference(item) or self.is_excluded(item)):
                 yield replace(item, name=prefix + item.name)
         for name in sorted(folders, key=natural_order):

@@ -42,6 +42,13 @@ def natural_order(text: str) -> tuple[list[str | int], str]:
     return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], text
 
 
+def scene_of(name: str) -> str:
+    """A file's name without its format, so that x.hdr, x.raw.hdr and X.png are all "x"."""
+    stem, suffix = split(name)
+    inner, binary = split(stem)
+    return (inner if suffix == ".hdr" and binary in suffixes.ENVI_BINARY else stem).casefold()
+
+
 def is_reference(item: Input) -> bool:
     return bool(_REFERENCE.match(item.name))
 
@@ -115,11 +122,6 @@ def _band_set(name: str, members: list[tuple[re.Match[str], str]]) -> Input:
 
 def _with_references(inputs: list[Input]) -> list[Input]:
     """Give each scene the references named after it, as Specim's software saves them."""
-
-    def scene_of(name: str) -> str:
-        stem, suffix = split(name)
-        inner, binary = split(stem)
-        return (inner if suffix == ".hdr" and binary in suffixes.ENVI_BINARY else stem).casefold()
 
     references: dict[tuple[str, str, str], Input] = {}
     for item in inputs:

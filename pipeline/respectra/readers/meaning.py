@@ -36,8 +36,6 @@ def meaning_of(fields: Fields, bands: int) -> Meaning:
         kind = "reflectance"
     gains = np.ones(bands) if gains is None else gains
     offsets = np.zeros(bands) if offsets is None else offsets
-    if not gains.any():
-        raise InputError("has gains that are all zero; correct or remove them")
 
     ceiling, depth = number(fields, "ceiling"), number(fields, "bit depth")
     if ceiling is None and depth is not None and 1 < depth <= 32:
@@ -47,12 +45,15 @@ def meaning_of(fields: Fields, bands: int) -> Meaning:
         if not 1e-30 < factor < 1e30:
             raise InputError(f"has a reflectance scale factor of {factor:g}; correct or remove it")
         # Converters repeat the factor as a gain. It is one scale, stated twice.
-        if not np.allclose(gains * factor, 1, rtol=1e-4):
-            gains, offsets = gains / factor, offsets / factor
+        if not np.allclose(gains, 1 / factor, rtol=1e-4, atol=0):
+            with np.errstate(over="ignore"):
+                gains, offsets = gains / factor, offsets / factor
         # Some cameras put their full scale here, on plain counts.
         is_full_scale = factor == ceiling and factor > 1 and np.log2(factor + 1) % 1 == 0
         kind = kind or (None if is_full_scale else "reflectance")
-    if kind in ("radiance", "reflectance") or (ceiling is not None and not 1 < ceiling < np.inf):
+    if not (1e-30 < abs(gains).max() < 1e30 and abs(offsets).max() < 1e30):
+        raise InputError("has gains or offsets that are all zero or absurd; correct or remove them")
+    if kind in ("radiance", "reflectance") or (ceiling is not None and not 1 < ceiling < 2**32):
         ceiling = None  # left over from the counts that these were made from
 
     flags, no_data = (

@@ -44,9 +44,9 @@ class RawSource:
             self._window, shape, encoding = _pixels(raw, dng, must_process, notes)
             matrix, remarks = dng.daylight_matrix(shape[2]) if dng else (None, [])
             name = None if first is None else _camera_name(first)
+            exposure, terms = _exposure(raw, dng)
         if matrix is None and shape[2] > 1 and raw.rgb_xyz_matrix[: shape[2]].any(axis=1).all():
             matrix = raw.rgb_xyz_matrix[: shape[2]].astype(float).round(6)
-        exposure, terms = _exposure(raw)
         self.description = Description(
             format="raw",
             shape=(shape[0], shape[1], shape[2]),
@@ -206,15 +206,17 @@ def _lossy(dng: Dng, sizes: rawpy.ImageSizes, flip: int) -> _Pixels:
     return window, codes.shape, Encoding("float32")
 
 
-def _exposure(raw: rawpy.RawPy) -> tuple[float | None, tuple[str, ...]]:
+def _exposure(raw: rawpy.RawPy, dng: Dng | None) -> tuple[float | None, tuple[str, ...]]:
     shot = raw.other
+    tagged = dng.numbers("ISOSpeedRatings") if dng else None  # LibRaw looks only among EXIF's tags
+    iso = shot.iso_speed or (0 if tagged is None else tagged.max(initial=0))
     # Blank APEX tags hold zeros, which LibRaw reads as one second at f/1.
-    blank = shot.shutter_speed == 1 and shot.aperture == 1 and not shot.iso_speed
+    blank = shot.shutter_speed == 1 and shot.aperture == 1 and not iso
     if blank or not 0 < shot.shutter_speed < np.inf:
         return None, ()
     factors = {"shutter": shot.shutter_speed}
-    if 0 < shot.iso_speed < np.inf:
-        factors["ISO"] = shot.iso_speed / 100
+    if 0 < iso < np.inf:
+        factors["ISO"] = iso / 100
     if 0 < shot.aperture < np.inf:
         factors["aperture"] = shot.aperture**-2
     return float(np.prod(list(factors.values()))), tuple(factors)

@@ -41,6 +41,7 @@ class Description:
     wavelengths: tuple[float, ...] | None = None  # nm, ascending
     widths: tuple[float, ...] | None = None  # full width at half maximum, nm
     kind: Kind | None = None  # only where the file itself settles it
+    relative: bool = False  # reflectance that the file marks as known only up to a factor
     saturation: float | None = None  # the linear value at which the file says the sensor clips
     exposure: float | None = None  # proportional to the signal that a fixed scene gives
     exposure_terms: tuple[str, ...] = ()  # what it is made of; only like exposures compare

@@ -1,0 +1,1 @@
+"""Stores as the files that other tools open."""

@@ -1,0 +1,57 @@
+"""ENVI: a header, and a band-interleaved-by-pixel binary beside it."""
+
+from pathlib import Path
+
+from respectra.export.layer import Layer
+from respectra.readers.envi_map import map_fields
+from respectra.readers.fields import Fields
+
+BINARY_SUFFIX = ".img"
+
+
+def write_envi(layer: Layer, header: Path) -> None:
+    lines = ["ENVI"]
+    for key, value in _fields(layer).items():
+        listed = "{" + _wrapped(value) + "}" if isinstance(value, list) else value
+        lines.append(f"{key} = {listed}")
+    header.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+    _, width, bands = layer.shape
+    little_endian = layer.dtype.newbyteorder("<")
+    with header.with_suffix(BINARY_SUFFIX).open("wb") as file:
+        for (rows, columns), tile in layer.tiles():
+            for y, row in enumerate(tile.astype(little_endian, copy=False), rows.start):
+                file.seek((y * width + columns.start) * bands * tile.itemsize)
+                file.write(row.data)
+
+
+def _wrapped(values: list[object]) -> str:
+    """Twelve to a line: GDAL drops a line of over 10,000 characters."""
+    words = [" ".join(str(value).replace("}", ")").split()) for value in values]
+    return ",\n ".join(", ".join(words[at : at + 12]) for at in range(0, len(words), 12))
+
+
+def _fields(layer: Layer) -> Fields:
+    height, width, bands = layer.shape
+    fields: Fields = {
+        "description": [f"{layer.name} from respectra"],
+        "samples": width,
+        "lines": height,
+        "bands": bands,
+        "header offset": 0,
+        "file type": "ENVI Standard",
+        "data type": 4 if layer.dtype.kind == "f" else 1,
+        "interleave": "bip",
+        "byte order": 0,
+    }
+    if layer.dtype.kind == "f":
+        fields["data ignore value"] = "nan"
+    if layer.is_reflectance:
+        fields.update({"reflectance scale factor": 1, "scale": layer.scale})
+    if layer.transform:
+        fields.update(map_fields(layer.crs, layer.transform))
+    if layer.wavelengths:
+        fields.update({"wavelength units": "Nanometers", "wavelength": layer.wavelengths})
+    if layer.widths:
+        fields["fwhm"] = layer.widths
+    return fields

@@ -1,0 +1,121 @@
+"""The surface as it would look under a light, in sRGB."""
+
+import struct
+import zlib
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+import numpy as np
+
+from respectra.arrays import Array
+from respectra.errors import InputError, SettingsError
+from respectra.export.layer import Layer
+from respectra.readers.png import PNG_SIGNATURE
+from respectra.spectral.colorimetry import LightLike, encode_srgb, reflectance_to_srgb_matrix
+
+if TYPE_CHECKING:
+    import xarray
+
+_VISIBLE = (380, 780)
+_MUST_REACH = (470, 630)  # nm; bands that stop short of these miss a primary
+_SAMPLED_TILES = 12
+_SAMPLED_SIDE = 64
+_BRIGHT_PERCENTILE, _BRIGHT_LEVEL = 99, 0.9
+_LEVELS = 2**14  # enough that no 8-bit code is skipped near black
+_SRGB_CODES = np.rint(255 * encode_srgb(np.arange(_LEVELS + 1) / _LEVELS)).astype(np.uint8)
+
+
+class Renderer:
+    """Turns a store's spectra into colours, for an eye adapted to the light.
+
+    An absolute store is shown as it is, with a perfect white at full scale. A relative one has no
+    white, so its brightest parts are put just under full scale; `gain` says by how much.
+    """
+
+    def __init__(self, layer: Layer, light: LightLike = "D65") -> None:
+        if not (layer.is_reflectance and layer.wavelengths):
+            raise SettingsError(f"a picture shows reflectance; export {layer.name} as .tif instead")
+        sample, centres = _sample(layer), np.array(layer.wavelengths)
+        usable = (centres >= _VISIBLE[0]) & (centres <= _VISIBLE[1])
+        # Bands that are masked in most pixels, such as bad ones, are bridged by their neighbours.
+        known = np.isfinite(sample).sum(axis=0)
+        usable &= (known >= known[usable].max(initial=0) / 2) & (np.diff(centres, prepend=0) > 0)
+        seen = centres[usable]
+        if len(seen) < 3 or seen[0] > _MUST_REACH[0] or seen[-1] < _MUST_REACH[1]:
+            found = f"{len(seen)} from {seen[0]:g} to {seen[-1]:g} nm" if len(seen) else "none"
+            raise InputError(
+                f"a colour picture needs three or more visible bands that span {_MUST_REACH[0]} to "
+                f"{_MUST_REACH[1]} nm, and the store has {found}; export it as .tif instead"
+            )
+        self._bands = slice(None) if usable.all() else np.flatnonzero(usable)
+        self._matrix = reflectance_to_srgb_matrix(seen, light).astype(np.float32)
+        self.gain = 1.0
+        peaks = self.linear(sample).max(axis=-1)
+        if layer.scale == "relative" and (peaks > 0).any():
+            self.gain = _BRIGHT_LEVEL / float(np.percentile(peaks[peaks > 0], _BRIGHT_PERCENTILE))
+
+    def linear(self, spectra: Array) -> Array:
+        """(..., bands) as linear sRGB (..., 3), NaN where a visible band is masked."""
+        colours: Array = spectra[..., self._bands] @ (self._matrix * np.float32(self.gain))
+        return colours
+
+    def rgba(self, spectra: Array) -> Array:
+        """(..., bands) as 8-bit sRGB (..., 4), transparent where masked."""
+        linear = self.linear(spectra)
+        out = np.empty((*linear.shape[:-1], 4), np.uint8)
+        out[..., 3] = np.where(np.isnan(linear[..., 0]), 0, 255)
+        levels = np.fmin(np.fmax(linear, 0), 1) * _LEVELS + 0.5
+        out[..., :3] = _SRGB_CODES[levels.astype(np.uint16)]
+        return out
+
+
+def render(dataset: "xarray.Dataset", light: LightLike = "D65", step: int = 1) -> Array:
+    """Every `step`th pixel of a store as 8-bit sRGB (y, x, 4), transparent where masked."""
+    layer = Layer(dataset)
+    renderer = Renderer(layer, light)
+    out = np.empty((-(-layer.shape[0] // step), -(-layer.shape[1] // step), 4), np.uint8)
+    for window, tile in layer.tiles():
+        rows, columns = (slice(-(-span.start // step), -(-span.stop // step)) for span in window)
+        top, left = (-span.start % step for span in window)
+        out[rows, columns] = renderer.rgba(tile[top::step, left::step])
+    return out
+
+
+def write_picture(layer: Layer, path: Path, light: LightLike) -> None:
+    """A PNG marked as sRGB, compressed one row of tiles at a time."""
+    renderer, (height, width, _) = Renderer(layer, light), layer.shape
+    stream = zlib.compressobj(2)
+    with path.open("wb") as file:
+        file.write(PNG_SIGNATURE)
+        _chunk(file, b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 6, 0, 0, 0))
+        _chunk(file, b"sRGB", b"\x01")  # relative colorimetric
+        parts = []
+        for (_, columns), tile in layer.tiles():
+            parts.append(renderer.rgba(tile))
+            if columns.stop == width:
+                _chunk(file, b"IDAT", stream.compress(_filtered(np.hstack(parts)).data))
+                parts = []
+        _chunk(file, b"IDAT", stream.flush())
+        _chunk(file, b"IEND", b"")
+
+
+def _filtered(rows: Array) -> Array:
+    """PNG's filter 1: a byte that says so, then each pixel less the one to its left."""
+    differences = np.diff(rows, axis=1, prepend=np.uint8(0)).reshape(len(rows), -1)
+    return np.hstack([np.ones((len(rows), 1), np.uint8), differences])
+
+
+def _chunk(file: IO[bytes], name: bytes, data: bytes) -> None:
+    file.write(struct.pack(">I", len(data)) + name + data)
+    file.write(struct.pack(">I", zlib.crc32(data, zlib.crc32(name))))
+
+
+def _sample(layer: Layer) -> Array:
+    """(pixels, bands) from tiles spread over the frame."""
+    windows = layer.windows()
+    chosen = np.unique(np.linspace(0, len(windows) - 1, _SAMPLED_TILES).round().astype(int))
+    parts = []
+    for _, tile in layer.tiles(windows[index] for index in chosen):
+        down, across = (max(size // _SAMPLED_SIDE, 1) for size in tile.shape[:2])
+        parts.append(tile[::down, ::across].reshape(-1, tile.shape[2]).copy())
+    return np.concatenate(parts)

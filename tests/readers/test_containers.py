@@ -1,5 +1,6 @@
 import json
 import pickle
+from contextlib import closing
 from pathlib import Path
 
 import h5py
@@ -11,9 +12,11 @@ import xarray
 import zarr
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from readers.files import CENTRES, counts, described, refusal, values
+from readers.files import CENTRES, counts, described, refusal, values, write_geotiff
 
 import respectra as rs
+from respectra.readers import relaid
+from respectra.readers.formats import open_source
 
 CUBE = counts()
 
@@ -219,6 +222,32 @@ def test_numpy_and_bare_zarr_arrays(tmp_path):
     for path in tmp_path.iterdir():
         np.testing.assert_array_equal(rs.read(path)[1:, 2:], CUBE[1:, 2:])
         assert described(path).wavelengths == (tuple(CENTRES) if path.suffix == ".npz" else None)
+
+
+def test_tall_blocks_are_decoded_once_and_give_the_same_windows(tmp_path, monkeypatch):
+    monkeypatch.setattr(relaid, "CACHED_BYTES", 0)
+    monkeypatch.setattr(relaid, "_SLAB_BYTES", 50_000)
+    cube = counts((1100, 13, 5))
+    scipy.io.savemat(tmp_path / "a.mat", {"cube": cube})
+    zarr.create_array(tmp_path / "a.zarr", data=cube, chunks=(1050, 7, 2))
+    write_geotiff(
+        tmp_path / "a.tif",
+        cube,
+        compress="lzw",
+        interleave="band",
+        tiled=True,
+        blockysize=1040,
+        blockxsize=16,
+    )
+    for path in tmp_path.iterdir():
+        with closing(open_source(path)) as source:
+            source.read(slice(0, 1), slice(0, 1))
+            for file in (path, *path.rglob("*")):
+                if file.is_file():
+                    file.write_bytes(b"")
+            np.testing.assert_array_equal(
+                source.read(slice(900, 1090), slice(3, 12)), cube[900:1090, 3:12]
+            )
 
 
 class Trap:

@@ -109,6 +109,17 @@ def test_a_capture_folder_gives_each_scene_its_references(tmp_path):
     assert names(*sorted(tmp_path.glob("capture/*.hdr"))) == ["x.hdr", "y.hdr"]
 
 
+def test_a_reference_with_no_scene_in_its_name_serves_its_folder(tmp_path):
+    stems = ("raw_0", "whiteReference", "darkReference")
+    touch(tmp_path, "photo.dng", *stems, *(f"{stem}.hdr" for stem in stems))
+    photo, scan = find_inputs([str(tmp_path)])
+    assert (photo.white, scan.white.name, scan.dark.name) == (
+        None,
+        "whiteReference.hdr",
+        "darkReference.hdr",
+    )
+
+
 def test_the_real_folders(data):
     found = find_inputs([str(data / "cubes")])
     assert [item.name.partition("/")[0] for item in found] == sorted(

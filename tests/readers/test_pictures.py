@@ -233,3 +233,10 @@ def test_a_damaged_png_is_read_whole_or_refused(tmp_path_factory, at, patch):
     path.write_bytes(whole[:at] + patch + whole[at + len(patch) :])
     with suppress(rs.RespectraError):
         np.testing.assert_array_equal(values(path), RGB)
+
+
+def test_a_world_file_places_the_image_as_gdal_does(tmp_path):
+    path = write_geotiff(tmp_path / "a.tif", CUBE)
+    (tmp_path / "a.tfw").write_text("30\r\n2\r\n1\r\n-30\r\n365070.5\r\n5807070\r\n")
+    with rasterio.open(path) as theirs:
+        assert described(path).transform == tuple(theirs.transform)[:6]

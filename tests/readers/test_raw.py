@@ -189,7 +189,7 @@ def test_noise_below_black_is_kept(tmp_path):
 @pytest.mark.parametrize("peak", [0.8, 0.9, 0.995])
 def test_a_frame_that_peaks_near_white_is_neither_rescaled_nor_masked(tmp_path, peak):
     ramp = np.broadcast_to(np.linspace(0, peak, 400), (60, 400)).copy()
-    patch = np.full((60, 400), 0.1)
+    patch = ramp * 0.95
     patch[10:50, 100:300] = peak
     noisy = np.random.default_rng(0).normal(peak - 0.03, 0.005, (60, 400))
     for scene in (ramp, patch, noisy):
@@ -274,6 +274,13 @@ def test_a_linear_dng_keeps_its_planes_and_masks_only_the_saturated_one(tmp_path
     expected = (codes - black) / (4095 - 50)
     expected[3, 4, 1] = np.nan
     np.testing.assert_allclose(values(path), np.rot90(expected, 2), atol=1e-6)
+
+
+def test_a_linear_dng_of_four_colours_keeps_them_all(tmp_path):
+    codes = counts((30, 40, 4))
+    path = write_dng(tmp_path / "a.dng", codes, white=4095, xyz_to_camera=[*MATRIX, [0, 1, 1]])
+    np.testing.assert_allclose(values(path), codes / 4095, atol=1e-6)
+    assert len(described(path).xyz_to_camera) == 4
 
 
 def test_a_monochrome_raw_has_one_channel(tmp_path):

@@ -8,7 +8,7 @@ from respectra.kernels.compile import kernel
 _LOWEST_CLIP = 0.6  # of the range from black to white
 _APPROACH = 0.1  # the part of the range under a pile that shows how the scene runs into it
 _FEWEST_SITES = 16
-_FEWEST_APPROACHING_CODES = 8
+_FEWEST_NEAR_CODES = 4  # that occur in the nearest fifth of the approach
 _PILE_RATIO = 8
 _HOT_SHARE = 0.01
 
@@ -40,7 +40,7 @@ def piled_codes(codes: Array, channels: Array, black: float, white: int) -> dict
         code = floor + int(histogram[floor:].argmax())
         under = histogram[max(code - approach, 0) : code]
         if (
-            np.count_nonzero(under) >= _FEWEST_APPROACHING_CODES
+            np.count_nonzero(under[-approach // 5 :]) >= _FEWEST_NEAR_CODES
             and histogram[code] >= max(_FEWEST_SITES, _PILE_RATIO * under.max())
             and histogram[code + 1 :].sum() <= _HOT_SHARE * histogram[code]
         ):

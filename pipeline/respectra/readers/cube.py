@@ -15,7 +15,8 @@ from respectra.readers.meaning import Meaning, exposure_of, meaning_of
 from respectra.readers.source import Description, Encoding, Hints
 from respectra.readers.wavelengths import band_centres
 
-Window = Callable[[slice, slice], Array]
+Window = Callable[[slice, slice, slice], Array]  # rows, columns and bands
+EVERY = slice(None)
 
 
 class Sliceable(Protocol):
@@ -27,8 +28,8 @@ def windows_of(array: Sliceable, axes: str) -> Window:
     order = [axes.replace("1", "").index(axis) for axis in "yxb" if axis in axes]
     single = tuple(index for index, axis in enumerate(axes) if axis == "1")
 
-    def window(rows: slice, columns: slice) -> Array:
-        chosen = tuple({"y": rows, "x": columns}.get(axis, slice(None)) for axis in axes)
+    def window(rows: slice, columns: slice, bands: slice) -> Array:
+        chosen = tuple({"y": rows, "x": columns, "b": bands}.get(axis, EVERY) for axis in axes)
         return np.atleast_3d(np.asarray(array[chosen]).squeeze(single).transpose(order))
 
     return window
@@ -44,8 +45,9 @@ class Cube:
     window: Window
     fields: Fields = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    valid: Window | None = None  # (y, x), false where a pixel holds no data
-    block: tuple[int, int] | None = None
+    valid: Callable[[slice, slice], Array] | None = None  # (y, x), false where there is no data
+    block: tuple[int, int] | None = None  # rows and columns that are best read as one
+    block_bands: int | None = None  # all, unless given
     crs: str | None = None
     transform: tuple[float, ...] | None = None
 
@@ -101,7 +103,7 @@ class CubeSource:
 
     def read(self, rows: slice, columns: slice) -> Array:
         encoding, good = self.description.encoding, self._meaning.good
-        stored = by_pixel(self._cube.window(rows, columns))
+        stored = by_pixel(self._cube.window(rows, columns, EVERY))
         if encoding.dtype == "float32":
             codes = self._values(stored)
             if self._cube.valid:

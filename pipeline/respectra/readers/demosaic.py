@@ -64,10 +64,46 @@ def _bayer(sites: Array, colours: Array, top: int, left: int, out: Array) -> Non
 
 
 @kernel
+def _weighted(sites: Array, weights: Array, top: int, left: int, out: Array) -> None:
+    """Like `_bayer`, by (period, channel, 3, 3, x) `weights` for the columns inside the rim."""
+    first, last = max(left, 1), min(left + out.shape[1], sites.shape[1] - 1)
+    count = max(last - first, 0)
+    sums, codes = np.empty(count, np.float32), np.empty(count, np.uint16)
+    totals = np.empty(count, np.float32)
+    for y in range(max(top, 1), min(top + out.shape[0], sites.shape[0] - 1)):
+        for channel in range(out.shape[2]):
+            for x in range(count):
+                sums[x] = totals[x] = 0
+            for j in range(3):
+                row, taps = sites[y - 1 + j][first - 1 :], weights[y % len(weights), channel, j]
+                a, b, c = taps[0][first - 1 :], taps[1][first - 1 :], taps[2][first - 1 :]
+                for x in range(count):
+                    sums[x] += a[x] * row[x] + b[x] * row[x + 1] + c[x] * row[x + 2]
+                    totals[x] += a[x] + b[x] + c[x]
+            for x in range(count):
+                codes[x] = _to_code(sums[x] / totals[x])
+            result = out[y - top, first - left :, channel]
+            for x in range(count):
+                result[x] = codes[x]
+
+
+def _weights(colours: Array, channels: int) -> Array:
+    """Each neighbour's share in each channel; a photosite's own colour has only itself."""
+    wrapped = np.concatenate([colours[-1:], colours, colours[:1]])
+    around = np.lib.stride_tricks.sliding_window_view(wrapped, (3, 3)).transpose(0, 2, 3, 1)
+    matches = around[:, None] == np.arange(channels, dtype=np.uint8)[:, None, None, None]
+    own = matches[:, :, 1:2, 1:2]
+    shares = np.array([[1, 2, 1], [2, 0, 2], [1, 2, 1]], np.float32)[..., None]
+    weights = np.ascontiguousarray((matches & ~own) * shares)
+    weights[:, :, 1:2, 1:2] = own
+    return weights
+
+
+@kernel
 def _any_pattern(
     sites: Array, colours: Array, top: int, left: int, rim_only: bool, out: Array
 ) -> None:
-    """Like `_bayer` for any filter; `colours` holds one period of rows, as wide as `sites`."""
+    """The slow way, for the rim and for filters with a colour missing from some 3 x 3."""
     height, width = sites.shape
     channels = out.shape[2]
     sums, weights = np.empty(channels, np.float32), np.empty(channels, np.float32)
@@ -109,11 +145,15 @@ def demosaic(sites: Array, colours: Array, rows: slice, columns: slice, channels
     corner = colours[:, :2].tolist()
     is_bayer = corner in ([[0, 1], [1, 2]], [[2, 1], [1, 0]], [[1, 0], [2, 1]], [[1, 2], [0, 1]])
     is_bayer = is_bayer and channels == 3 and np.array_equal(colours[:, 2:], colours[:, :-2])
+    inside_done = is_bayer
     if is_bayer:
         _bayer(sites, colours, rows.start, columns.start, out)
+    elif sites.shape[1] > 2 and (weights := _weights(colours, channels)).any(axis=(2, 3)).all():
+        _weighted(sites, weights, rows.start, columns.start, out)
+        inside_done = True
     on_rim = 0 in (rows.start, columns.start, len(sites) - rows.stop, sites.shape[1] - columns.stop)
-    if on_rim or not is_bayer:
-        _any_pattern(sites, colours, rows.start, columns.start, is_bayer, out)
+    if on_rim or not inside_done:
+        _any_pattern(sites, colours, rows.start, columns.start, inside_done, out)
     return out
 
 

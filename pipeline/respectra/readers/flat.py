@@ -1,8 +1,10 @@
 """An uncompressed array in a file, read with positioned reads so that memory stays flat."""
 
 import math
+import tempfile
 import threading
 from collections.abc import Sequence
+from contextlib import ExitStack
 from io import FileIO
 from typing import Any
 
@@ -13,6 +15,11 @@ from respectra.errors import InputError
 
 _SKIP_BYTES = 8192  # a smaller gap is cheaper to read through than to seek over
 _BUFFER_BYTES = 2**19
+
+
+def spool(files: ExitStack) -> FileIO:
+    """A temporary file for decoded values, which goes when `files` closes or the process dies."""
+    return files.enter_context(tempfile.TemporaryFile(buffering=0))
 
 
 class FlatFile:

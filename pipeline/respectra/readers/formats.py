@@ -14,6 +14,7 @@ from respectra.readers.band_set import BandSet
 from respectra.readers.cube import Cube, CubeSource
 from respectra.readers.discovery import input_of
 from respectra.readers.places import fetch
+from respectra.readers.relaid import suited_to_rows
 from respectra.readers.source import Hints, Input, Source
 
 _PASSING_FAULTS = {
@@ -108,14 +109,14 @@ def _open(path: Path, parts: list[Path], hints: Hints, files: ExitStack) -> Sour
             raise InputError("is a folder; name a file in it, or a Zarr store")
         from respectra.readers.zarr_arrays import open_zarr
 
-        return CubeSource(open_zarr(path, hints), hints)
+        return CubeSource(suited_to_rows(open_zarr(path, hints), files), hints)
     if path.stat().st_size == 0:  # also keeps clear of pipes and devices
         raise InputError("is empty; copy it again")
     with path.open("rb") as file:
         head = file.read(520)
     cube = _open_cube(path, [part for part in parts if part != path], head, hints, files)
     if cube:
-        return CubeSource(cube, hints)
+        return CubeSource(suited_to_rows(cube, files), hints)
 
     from respectra.readers.raw import NotRawError, RawSource
 
@@ -152,7 +153,7 @@ def _open_cube(
     if suffix == ".png":
         from respectra.readers.png import open_png
 
-        return open_png(path, hints)
+        return open_png(path, hints, files)
     if suffix in suffixes.NUMPY:
         from respectra.readers.numpy_files import open_numpy
 

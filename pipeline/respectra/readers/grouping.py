@@ -9,7 +9,9 @@ from respectra.readers import suffixes
 from respectra.readers.source import Input
 from respectra.readers.suffixes import split
 
-_REFERENCE = re.compile(r"(whitedarkref|whiteref|darkref)(?:[_-](.*)|(?=\.)|$)", re.IGNORECASE)
+_REFERENCE = re.compile(
+    r"(whitedarkref|whiteref|darkref)(?:erence)?(?:[_-](.*)|(?=\.)|$)", re.IGNORECASE
+)
 _PLACEHOLDERS = {
     "{name}": "(?P<name>.+)",
     "{band}": "(?P<band>.+?)",
@@ -105,7 +107,8 @@ def _envi_pairs(
 
 
 def _tiff_sidecars(name: str, spelled: dict[str, list[str]], taken: set[str]) -> list[str]:
-    wanted = (f"{name}.aux.xml", f"{name}.hdr", f"{split(name)[0]}.hdr")
+    wanted = [f"{name}.aux.xml", f"{name}.hdr"]
+    wanted += [split(name)[0] + suffix for suffix in (".hdr", *suffixes.WORLD_FILE)]
     return [found for each in wanted for found in spelled.get(each, []) if found not in taken]
 
 
@@ -126,7 +129,7 @@ def _with_references(inputs: list[Input]) -> list[Input]:
     references: dict[tuple[str, str, str], Input] = {}
     for item in inputs:
         if match := _REFERENCE.match(item.name):
-            # A bare WHITEREF.hdr has no scene in its name, and serves the whole folder.
+            # A bare name, such as Headwall's whiteReference.hdr, serves the whole folder.
             references[match[1].lower(), scene_of(match[2] or ""), split(item.name)[1]] = item
     if not references:
         return inputs

@@ -2,7 +2,6 @@
 
 import math
 import struct
-import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -13,7 +12,7 @@ import numpy as np
 
 from respectra.errors import InputError
 from respectra.readers.cube import Cube
-from respectra.readers.flat import FlatArray, FlatFile
+from respectra.readers.flat import FlatArray, FlatFile, spool
 from respectra.readers.limits import MAX_HEADER_BYTES, check_complete
 from respectra.readers.source import Hints
 from respectra.readers.variables import ColumnMajor, Variable, cube_among
@@ -50,9 +49,7 @@ def open_matlab(path: Path, hints: Hints, files: ExitStack) -> Cube:
         if kind == _MATRIX:
             source.matrix(start, length)
         elif kind == _COMPRESSED:
-            if inflated is None:
-                spool = files.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
-                inflated = _Parser(spool, order)
+            inflated = inflated or _Parser(spool(files), order)
             inflated.inflate(source, start, length)
     parsers = [source, inflated] if inflated else [source]
     variables = [variable for parser in parsers for variable in parser.variables]

@@ -2,7 +2,6 @@
 
 import math
 import shutil
-import tempfile
 import zipfile
 from contextlib import ExitStack
 from io import FileIO
@@ -13,7 +12,7 @@ from numpy.lib import format as npy
 
 from respectra.errors import InputError
 from respectra.readers.cube import Cube
-from respectra.readers.flat import FlatArray, FlatFile
+from respectra.readers.flat import FlatArray, FlatFile, spool
 from respectra.readers.limits import check_complete, check_expansion
 from respectra.readers.source import Hints
 from respectra.readers.variables import ColumnMajor, Variable, cube_among
@@ -25,8 +24,7 @@ def open_numpy(path: Path, hints: Hints, files: ExitStack) -> Cube:
         file = files.enter_context(FileIO(path))
         variables = [_variable("", file, size, FlatFile(file), 0)]
     else:
-        spool = files.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
-        variables = _unpacked(path, spool)
+        variables = _unpacked(path, spool(files))
     pickled = any(variable.dtype.hasobject for variable in variables)
     if pickled and not any(len(v.shape) >= 3 and v.dtype.kind in "iuf" for v in variables):
         raise InputError(
@@ -35,17 +33,17 @@ def open_numpy(path: Path, hints: Hints, files: ExitStack) -> Cube:
     return cube_among("NumPy", variables, {}, size, hints)
 
 
-def _unpacked(path: Path, spool: FileIO) -> list[Variable]:
-    variables, flat = [], FlatFile(spool)
+def _unpacked(path: Path, file: FileIO) -> list[Variable]:
+    variables, flat = [], FlatFile(file)
     with zipfile.ZipFile(path) as archive:
         members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
         check_expansion(sum(member.file_size for member in members), path.stat().st_size)
         for member in members:
-            name, start = member.filename.removesuffix(".npy"), spool.tell()
+            name, start = member.filename.removesuffix(".npy"), file.tell()
             with archive.open(member) as packed:
                 variables.append(_variable(name, packed, member.file_size, flat, start))
                 packed.seek(0)
-                shutil.copyfileobj(packed, spool, 2**20)
+                shutil.copyfileobj(packed, file, 2**20)
     return variables
 
 

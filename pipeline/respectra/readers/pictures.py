@@ -6,7 +6,7 @@ import numpy as np
 
 from respectra.arrays import Array
 from respectra.errors import InputError
-from respectra.readers.cube import Cube
+from respectra.readers.cube import EVERY, Cube
 from respectra.readers.source import Hints
 
 _CURVE_TAGS = (b"rTRC", b"gTRC", b"bTRC", b"kTRC")
@@ -66,10 +66,10 @@ def split_alpha(cube: Cube) -> None:
     whole, opaque = cube.window, 1 if cube.dtype.kind == "f" else np.iinfo(cube.dtype).max
     top, left = max((height - _ALPHA_SAMPLE) // 2, 0), max((width - _ALPHA_SAMPLE) // 2, 0)
     rows = slice(top, min(top + _ALPHA_SAMPLE, height))
-    alpha = whole(rows, slice(left, min(left + _ALPHA_SAMPLE, width)))[..., -1]
+    alpha = whole(rows, slice(left, min(left + _ALPHA_SAMPLE, width)), EVERY)[..., -1]
     if np.isin(alpha, (0, 255, opaque)).mean() < 0.5:
         cube.notes.append("The plane marked as alpha holds an image, and is read as a band.")
         return
     cube.shape = (height, width, planes - 1)
-    cube.window = lambda rows, columns: whole(rows, columns)[..., :-1]
-    cube.valid = lambda rows, columns: whole(rows, columns)[..., -1] > 0
+    cube.window = lambda rows, columns, bands: whole(rows, columns, EVERY)[..., :-1][..., bands]
+    cube.valid = lambda rows, columns: whole(rows, columns, EVERY)[..., -1] > 0

@@ -2,13 +2,15 @@
 
 import struct
 import zlib
+from contextlib import ExitStack
 from pathlib import Path
 
 import imagecodecs
 import numpy as np
 
 from respectra.errors import InputError
-from respectra.readers.cube import Cube
+from respectra.readers.cube import Cube, windows_of
+from respectra.readers.flat import FlatArray, FlatFile, spool
 from respectra.readers.limits import (
     MAX_HEADER_BYTES,
     check_block,
@@ -24,7 +26,7 @@ _PLANES = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # by colour type
 _LINEAR_TRANSFER = 8  # in ITU-T H.273, which the cICP chunk follows
 
 
-def open_png(path: Path, hints: Hints) -> Cube:
+def open_png(path: Path, hints: Hints, files: ExitStack) -> Cube:
     check_block(path.stat().st_size)
     encoded = path.read_bytes()
     chunks = _chunks(encoded)
@@ -36,7 +38,10 @@ def open_png(path: Path, hints: Hints) -> Cube:
 
     image = np.atleast_3d(imagecodecs.png_decode(encoded))
     shape = (height, width, image.shape[2])
-    cube = Cube("PNG", shape, image.dtype, lambda rows, columns: image[rows, columns].copy())
+    file = spool(files)  # a set of many then holds one in memory at a time
+    image.tofile(file)
+    window = windows_of(FlatArray(FlatFile(file), 0, shape, image.dtype), "yxb")
+    cube = Cube("PNG", shape, image.dtype, window)
     require_linear(cube, *_encoding(chunks), hints)
     if shape[2] in (2, 4):
         split_alpha(cube)

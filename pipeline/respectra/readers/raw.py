@@ -73,12 +73,12 @@ def _inspect(path: Path, stack: ExitStack) -> tuple[tifffile.TiffPage | None, Dn
     """Catch truncation first: LibRaw prints to stderr on it, and may pad the image instead."""
     try:
         first = stack.enter_context(tifffile.TiffFile(path)).pages.first
-    except (tifffile.TiffFileError, IndexError):  # some makers' formats only begin like a TIFF
+        pages = [] if first.is_dng else [page.aspage() for page in first.pages or ()]
+    except Exception:  # some makers' formats only begin like a TIFF; LibRaw is the judge
         return None, None
     if not first.is_dng:
-        for page in first.pages or ():
-            if is_raw_page(page.aspage()):
-                check_page(page, path)
+        for page in filter(is_raw_page, pages):
+            check_page(page, path)
         return first, None
     dng = Dng(first)
     check_shape(dng.page.imagelength, dng.page.imagewidth, dng.page.samplesperpixel)
@@ -123,7 +123,7 @@ def _pixels(raw: rawpy.RawPy, dng: Dng | None, must_process: bool, notes: list[s
     if dng and dng.is_lossy:
         notes.append("The file is a lossy DNG, whose 8-bit codes limit its accuracy.")
         return _lossy(dng, sizes, flip)
-    codes = np.atleast_3d(raw.raw_image_visible)[..., : raw.num_colors]
+    codes = np.atleast_3d(raw.raw_image_visible)[..., : _channels(raw)]
     levels = _levels(raw, codes.shape[2])
     # A diagonal sensor and oblong pixels need resampling.
     if must_process or codes.shape[:2] != (sizes.height, sizes.width) or sizes.pixel_aspect != 1:
@@ -140,6 +140,11 @@ def _pixels(raw: rawpy.RawPy, dng: Dng | None, must_process: bool, notes: list[s
     return sensor.read, sensor.shape, sensor.encoding
 
 
+def _channels(raw: rawpy.RawPy) -> int:
+    """LibRaw numbers a second green 3, and for some cameras counts it as a colour."""
+    return min(raw.num_colors, 3) if raw.color_desc == b"RGBG" else raw.num_colors
+
+
 def _levels(raw: rawpy.RawPy, planes: int) -> Levels:
     sizes, pattern = raw.sizes, raw.raw_pattern
     if pattern is None or raw.num_colors == 1:
@@ -153,7 +158,7 @@ def _levels(raw: rawpy.RawPy, planes: int) -> Levels:
     linear = np.array(raw.camera_white_level_per_channel or [white] * 4)[sites]
     # Some makers record the limit on another scale than their codes.
     limit = np.where(linear > (black + white) / 2, np.minimum(linear, white), white)
-    channels = np.where(sites < raw.num_colors, sites, 1)  # LibRaw numbers a second green 3
+    channels = np.where(sites < _channels(raw), sites, 1)
     return Levels(channels, black, limit, white)
 
 

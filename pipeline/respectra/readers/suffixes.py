@@ -7,6 +7,7 @@ RAW = frozenset(
     | {".rw2", ".rwl", ".sr2", ".srf", ".srw", ".sti", ".x3f"}
 )
 TIFF = frozenset((".tif", ".tiff", ".btf"))
+WORLD_FILE = (".tfw", ".tifw", ".wld")
 NUMPY = frozenset((".npy", ".npz"))
 CONTAINERS = frozenset((".mat", ".h5", ".hdf5", ".he5", ".hdf", ".nc", ".nc4"))
 # An ENVI binary may also have no suffix, or any suffix if its header is called x.suffix.hdr.

@@ -1,7 +1,6 @@
 """TIFF and GeoTIFF. GDAL is held to its TIFF driver and to the one file."""
 
 import math
-import tempfile
 import threading
 import warnings
 from contextlib import ExitStack
@@ -17,11 +16,11 @@ from rasterio.enums import ColorInterp, MaskFlags
 from respectra.arrays import Array
 from respectra.errors import InputError
 from respectra.readers.cube import Cube, windows_of
-from respectra.readers.flat import FlatArray, FlatFile
+from respectra.readers.flat import FlatArray, FlatFile, spool
 from respectra.readers.limits import check_block, check_complete, check_expansion, check_shape
 from respectra.readers.pictures import is_straight, profile_is_linear, require_linear, split_alpha
 from respectra.readers.source import Hints
-from respectra.readers.tiff_fields import tiff_fields
+from respectra.readers.tiff_fields import sidecar_transform, tiff_fields
 from respectra.readers.tiff_structure import check_page
 from respectra.readers.wavelengths import band_centres
 
@@ -33,6 +32,7 @@ GDAL_OPTIONS = {
 }
 _GREY_OR_RGB, _YCBCR = (1, 2), 6
 _EXIF_SRGB = 1
+_SEPARATE_PLANES = 2
 
 
 def open_tiff(path: Path, sidecars: list[Path], hints: Hints, files: ExitStack) -> Cube:
@@ -45,7 +45,11 @@ def open_tiff(path: Path, sidecars: list[Path], hints: Hints, files: ExitStack) 
             files.callback(dataset.close)
             cube = _first_page(dataset, page, path, files)
             cube.fields = tiff_fields(dataset, sidecars)
+            cube.crs = cube.crs or cube.fields.get("srs")
+            cube.transform = cube.transform or sidecar_transform(cube.fields, sidecars)
             has_alpha = dataset.colorinterp[-1] == ColorInterp.alpha
+            if not (cube.block or cube.valid):  # a set of hundreds would run out of handles
+                dataset.close()
         if len(pages) > 1:
             _stack(cube, tiff, pages, hints, files)
         elif has_alpha and not _has_wavelengths(cube):
@@ -97,10 +101,10 @@ def _check(page: tifffile.TiffPage, pages: list[tifffile.TiffPage], path: Path) 
 def _first_page(dataset: Any, page: tifffile.TiffPage, path: Path, files: ExitStack) -> Cube:
     lock = threading.Lock()  # a GDAL dataset serves one thread at a time
 
-    def decoded(rows: slice, columns: slice) -> Array:
+    def decoded(rows: slice, columns: slice, bands: slice) -> Array:
         with lock, rasterio.Env(**GDAL_OPTIONS):
             window = (rows.start, rows.stop), (columns.start, columns.stop)
-            return np.moveaxis(dataset.read(window=window), 0, 2)
+            return np.moveaxis(dataset.read(list(dataset.indexes[bands]), window=window), 0, 2)
 
     def valid(rows: slice, columns: slice) -> Array:
         with lock, rasterio.Env(**GDAL_OPTIONS):
@@ -117,6 +121,7 @@ def _first_page(dataset: Any, page: tifffile.TiffPage, path: Path, files: ExitSt
         cube.window = windows_of(array, page.axes.lower().replace("s", "b"))
     else:
         cube.block = dataset.block_shapes[0]
+        cube.block_bands = 1 if page.planarconfig == _SEPARATE_PLANES else None
     if dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]:
         cube.valid = valid
     cube.crs = dataset.crs.to_wkt() if dataset.crs else None
@@ -144,11 +149,11 @@ def _stack(
     height, width, bands = (sizes[axes.index(axis)] for axis in "yxb")
     check_shape(height, width, bands)
     check_block(pages[0].nbytes)
-    spool = files.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
+    file = spool(files)
     for page in pages:
-        page.asarray().astype(cube.dtype, casting="safe", copy=False).tofile(spool)
+        page.asarray().astype(cube.dtype, casting="safe", copy=False).tofile(file)
     cube.shape, cube.block = (height, width, bands), None
-    cube.window = windows_of(FlatArray(FlatFile(spool), 0, sizes, cube.dtype), axes)
+    cube.window = windows_of(FlatArray(FlatFile(file), 0, sizes, cube.dtype), axes)
     cube.fields = {k: v[0] if isinstance(v, list) else v for k, v in cube.fields.items()}
     labels = (tiff.imagej_metadata or {}).get("Labels")
     if labels:

@@ -4,10 +4,13 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
+
 from respectra.errors import InputError
 from respectra.readers.envi_header import read_header
-from respectra.readers.fields import Fields, key_of, text
+from respectra.readers.fields import Fields, key_of, numbers, text
 from respectra.readers.limits import MAX_HEADER_BYTES
+from respectra.readers.suffixes import WORLD_FILE
 
 _PER_BAND = ("wavelength", "fwhm", "bbl", "band names", "data gain values", "data offset values")
 _ALIASES = {
@@ -38,7 +41,10 @@ def tiff_fields(dataset: Any, sidecars: list[Path]) -> Fields:
     for sidecar in sidecars:
         if sidecar.suffix.lower() == ".xml":
             _add_auxiliary(sidecar, fields, bands)
-        elif text(header := read_header(sidecar), "file type") == "tiff":
+        elif (
+            sidecar.suffix.lower() == ".hdr"
+            and text(header := read_header(sidecar), "file type") == "tiff"
+        ):
             fields = {**header, **fields}
 
     for key in _PER_BAND:
@@ -52,6 +58,24 @@ def tiff_fields(dataset: Any, sidecars: list[Path]) -> Fields:
     if bits and "int" in dataset.dtypes[0]:
         fields.setdefault("bit depth", bits)
     return fields
+
+
+def sidecar_transform(fields: Fields, sidecars: list[Path]) -> tuple[float, ...] | None:
+    """From an .aux.xml, or else from a world file, which places the first pixel's centre."""
+    stated = numbers(fields, "geotransform")
+    if stated is not None and stated.size == 6:
+        return tuple(stated[[1, 2, 0, 4, 5, 3]].tolist())
+    for path in sidecars:
+        if path.suffix.lower() in WORLD_FILE and path.stat().st_size <= MAX_HEADER_BYTES:
+            listed = path.read_text(encoding="utf-8-sig", errors="replace").replace(",", ".")
+            terms = numbers({path.name: listed}, path.name)
+            if terms is None or terms.size != 6 or not np.isfinite(terms).all():
+                raise InputError(
+                    f"has a world file {path.name} that is not six numbers; correct it"
+                )
+            a, d, b, e, x, y = terms.tolist()
+            return a, b, x - (a + b) / 2, d, e, y - (d + e) / 2
+    return None
 
 
 def _keyed(tags: dict[str, Any], aliases: dict[str, str] | None = None) -> Fields:
@@ -71,7 +95,8 @@ def _add_auxiliary(path: Path, fields: Fields, bands: list[Fields]) -> None:
         root = ElementTree.parse(path).getroot()
     except ElementTree.ParseError as error:
         raise InputError(f"has a damaged sidecar {path.name} ({error}); remove it") from error
-    fields.update(_keyed(items(root)))
+    placed = {name: root.findtext(name) for name in ("SRS", "GeoTransform")}
+    fields.update(_keyed(items(root) | placed))
     numbered = {element.get("band"): element for element in root.iterfind("PAMRasterBand")}
     for index, band in enumerate(bands, 1):
         if (element := numbered.get(str(index))) is not None:

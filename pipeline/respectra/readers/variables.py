@@ -92,6 +92,9 @@ def cube_among(
     cube = Cube(format, (height, width, bands), chosen.dtype, window, fields, notes)
     if chosen.chunks:
         cube.block = (chosen.chunks[axes.index("y")], chosen.chunks[axes.index("x")])
+        cube.block_bands = chosen.chunks[axes.index("b")] if "b" in axes else None
+    elif axes.strip("1")[0 if isinstance(chosen.data, ColumnMajor) else -1] == "y":
+        cube.block = (height, 1)
     _place(cube, chosen, axes, variables)
     return cube
 
@@ -116,8 +119,11 @@ def _choose(variables: list[Variable], name: str | None) -> Variable:
 
     images = [variable for variable in variables if is_image(variable)]
     cubes = [variable for variable in images if len(variable.shape) >= 3]
-    if len(variables) == 1 and images and (name is None or not images[0].name):
-        return images[0]
+    planes = [variable for variable in images if min(variable.shape) > 1]
+    # Beside wavelengths, a lone matrix is a table of spectra rather than one band.
+    alone = len(planes) == 1 and not cubes and not any(map(_names_wavelengths, variables))
+    if (alone and name is None) or (images and not images[0].name):
+        return planes[0] if alone else images[0]
     if name is not None:
         path = name.strip("/")
         found = [v for v in images if path in (v.name, v.name.replace("/", "."))]

@@ -1,0 +1,1 @@
+"""Cameras: their spectral curves, and the ways to come by them."""

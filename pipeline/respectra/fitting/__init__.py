@@ -1,0 +1,1 @@
+"""Fits the parameter files in `respectra.priors` to measured data."""

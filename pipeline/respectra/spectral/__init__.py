@@ -1,0 +1,1 @@
+"""Spectra, lights and colorimetry."""

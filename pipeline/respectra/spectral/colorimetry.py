@@ -1,0 +1,82 @@
+"""Colours of reflectance spectra, and the measures of error between spectra."""
+
+from pathlib import Path
+
+import numpy as np
+
+from respectra.arrays import Array
+from respectra.priors.bundled import load_prior
+from respectra.spectral.grids import interpolation
+from respectra.spectral.lights import resolve_light
+from respectra.spectral.spectra import Spectra
+
+LightLike = str | Path | Spectra
+
+XYZ_TO_SRGB = np.array(
+    [[3.2406, -1.5372, -0.4986], [-0.9689, 1.8758, 0.0415], [0.0557, -0.2040, 1.0570]]
+)
+_BRADFORD = np.array(
+    [[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]]
+)
+
+
+def reflectance_to_xyz_matrix(wavelengths: Array, light: LightLike = "D65") -> Array:
+    """(bands, 3) weights for the CIE 1931 observer, with Y = 1 for a perfect white.
+
+    Reflectance is taken to stay at its end values beyond the wavelengths given.
+    """
+    cie = load_prior("cie")
+    weights = cie["observer"] * resolve_light(light).held(cie["wavelengths"])[:, None]
+    matrix: Array = interpolation(np.asarray(wavelengths), cie["wavelengths"]) @ weights
+    return matrix / float(weights[:, 1].sum())
+
+
+def reflectance_to_srgb_matrix(wavelengths: Array, light: LightLike = "D65") -> Array:
+    """(bands, 3) weights to linear sRGB, adapted (Bradford) so that a perfect white is 1, 1, 1.
+
+    >>> reflectance_to_srgb_matrix(np.arange(400, 701, 10), "A").sum(axis=0).round(6)
+    array([1., 1., 1.])
+    """
+    cones = reflectance_to_xyz_matrix(wavelengths, light) @ _BRADFORD.T
+    srgb_to_cones = _BRADFORD @ np.linalg.inv(XYZ_TO_SRGB)
+    adapted = cones * srgb_to_cones.sum(axis=1) / cones.sum(axis=0)
+    matrix: Array = adapted @ np.linalg.inv(srgb_to_cones).T
+    return matrix
+
+
+def encode_srgb(linear: Array) -> Array:
+    """The sRGB transfer curve, from linear values clipped to 0..1. NaN stays NaN."""
+    clipped = np.clip(linear, 0, 1)
+    return np.where(clipped <= 0.0031308, 12.92 * clipped, 1.055 * clipped ** (1 / 2.4) - 0.055)
+
+
+def lab(reflectance: Array, wavelengths: Array, light: LightLike = "D65") -> Array:
+    """CIELAB (..., 3) of reflectance (..., bands) under a light."""
+    matrix = reflectance_to_xyz_matrix(wavelengths, light)
+    ratios = reflectance @ (matrix / matrix.sum(axis=0))
+    f = np.where(ratios > (6 / 29) ** 3, np.cbrt(ratios), ratios * (29 / 6) ** 2 / 3 + 4 / 29)
+    x, y, z = np.moveaxis(f, -1, 0)
+    return np.stack([116 * y - 16, 500 * (x - y), 200 * (y - z)], axis=-1)
+
+
+def delta_e00(first_lab: Array, second_lab: Array) -> Array:
+    """The CIEDE2000 difference between colours in CIELAB."""
+    from colour.difference import delta_E_CIE2000
+
+    return np.asarray(delta_E_CIE2000(first_lab, second_lab))
+
+
+def rmse(estimate: Array, truth: Array) -> Array:
+    """Each spectrum's root-mean-square error over its bands."""
+    return np.asarray(np.sqrt(np.mean((estimate - truth) ** 2, axis=-1)))
+
+
+def spectral_angle(first: Array, second: Array) -> Array:
+    """The angle in degrees between spectra along the last axis; 90 if one is all zeros.
+
+    >>> float(spectral_angle(np.array([1.0, 0.0]), np.array([3.0, 3.0])).round(6))
+    45.0
+    """
+    lengths = np.linalg.norm(first, axis=-1) * np.linalg.norm(second, axis=-1)
+    cosine = np.sum(first * second, axis=-1) / np.where(lengths == 0, 1, lengths)
+    return np.asarray(np.degrees(np.arccos(np.clip(cosine, -1, 1))))

@@ -1,0 +1,1 @@
+"""Colour constancy: the light of a scene, from the image alone."""

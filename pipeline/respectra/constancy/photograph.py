@@ -1,0 +1,84 @@
+"""The light of a three-channel photograph: one for the frame, or a map where there are several."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from respectra.arrays import Array
+from respectra.cameras.camera import Camera
+from respectra.constancy.features import (
+    GRID,
+    SIDE,
+    XYZ_TO_REFERENCE,
+    block_features,
+    chroma_to_rgb,
+    to_reference,
+)
+from respectra.constancy.layers import Weights, load_networks
+from respectra.constancy.network import Reading, read_light
+from respectra.constancy.whites import Whites, unit, valid_cells
+from respectra.spectral.grids import interpolation
+
+# The map fades in between these log odds, so that a frame near the line does not flicker.
+_ONE_LIGHT, _SEVERAL_LIGHTS = 0.0, 1.0
+
+
+def suits_network(camera: Camera) -> bool:
+    """Whether the camera's three channels are near enough to red, green and blue."""
+    if camera.channels != 3 or camera.xyz_to_camera is None:
+        return False
+    matrix = camera.xyz_to_camera @ np.linalg.inv(XYZ_TO_REFERENCE)
+    daylight = matrix.sum(axis=1, keepdims=True)
+    return bool(daylight.min() > 0 and np.linalg.cond(matrix / daylight) < 8)
+
+
+def photograph_light(
+    frames: Sequence[Array],
+    camera: Camera,
+    *,
+    uniform: bool = False,
+    networks: Iterable[Weights] | None = None,
+) -> Whites:
+    """The light that some reduced frames share; only a single frame can be given a map."""
+    assert camera.xyz_to_camera is not None
+    networks = list(networks or load_networks("constancy_photographs").values())
+    matrix = to_reference(camera.xyz_to_camera)
+    readings = [_read(frame, matrix, camera.origin == "generic", networks) for frame in frames]
+    errors = np.exp([reading.log_error for reading in readings])
+    chroma = np.average([reading.chroma for reading in readings], axis=0, weights=errors**-2)
+    # Frames of a sequence tend to show the same things, so their errors do not average out.
+    error = float(np.average(errors, weights=errors**-2))
+
+    def in_camera(chroma: Array) -> Array:
+        return unit(chroma_to_rgb(chroma) @ np.linalg.inv(matrix).T)
+
+    reading = readings[0]
+    fade = np.interp(reading.several_lights, [_ONE_LIGHT, _SEVERAL_LIGHTS], [0, 1])
+    if uniform or len(frames) > 1 or fade == 0:
+        return Whites.uniform(in_camera(chroma), error)
+    tiles = chroma + fade * (reading.tile_chroma - chroma)
+    tile_errors = error + fade * (np.exp(reading.tile_log_error) - error)
+    return Whites(in_camera(tiles).reshape(GRID, GRID, 3), tile_errors.reshape(GRID, GRID))
+
+
+def _read(frame: Array, matrix: Array, unknown_camera: bool, networks: list[Weights]) -> Reading:
+    """The networks' mean reading of one frame, without the batch axis."""
+    valid = valid_cells(frame)
+    cells = np.where(valid[..., None], frame, 0).reshape(-1, 3)
+    planes = np.vstack([matrix / cells.max() @ cells.T, valid.ravel()]).astype(np.float32)
+    planes = _resizing(len(frame)).T @ planes.reshape(4, *valid.shape) @ _resizing(valid.shape[1])
+    coverage = planes[3]
+    picture = planes[:3] / np.maximum(coverage, 1e-6)
+    inputs = block_features(picture[None], coverage[None] > 1e-6, np.array([unknown_camera]))
+    readings = [read_light(weights, *inputs) for weights in networks]
+    return Reading(*(np.mean(part, axis=0, dtype=float)[0] for part in zip(*readings, strict=True)))
+
+
+def _resizing(length: int) -> Array:
+    """(length, SIDE) weights that average a longer axis by area, or interpolate a shorter one."""
+    edges = np.linspace(0, length, SIDE + 1)
+    if length < SIDE:
+        weights = interpolation(np.arange(length) + 0.5, (edges[:-1] + edges[1:]) / 2)
+    else:
+        weights = np.diff(np.clip(edges - np.arange(length)[:, None], 0, 1)) * SIDE / length
+    return weights.astype(np.float32)

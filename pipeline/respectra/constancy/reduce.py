@@ -1,0 +1,107 @@
+"""Reduces a frame of any size to the means of square cells, one window at a time."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from respectra.arrays import Array
+from respectra.kernels.compile import kernel
+
+# At most this many cells: two or more a side for each pixel of the network's picture.
+_MOST_CELLS = 192 * 192
+_STRIP_VALUES = 1 << 22
+
+
+def cell_size(height: int, width: int) -> int:
+    """The side in pixels of the cells to which a frame is reduced.
+
+    >>> cell_size(64, 64), cell_size(4000, 6000)
+    (1, 26)
+    """
+    return max(1, math.ceil(math.sqrt(height * width / _MOST_CELLS)))
+
+
+def cell_sums(values: Array, top: int, left: int, cell: int) -> tuple[Array, Array]:
+    """Sums (rows, columns, channels) and pixel counts of the cells that a window touches.
+
+    The window's first pixel is (top, left) of the frame, so its first cell is
+    (top // cell, left // cell). Pixels that are all zero or not finite are left out.
+    """
+    height, width, channels = values.shape
+    top, left = top % cell, left % cell
+    shape = (-(-(top + height) // cell), -(-(left + width) // cell))
+    sums, counts = np.zeros((*shape, channels)), np.zeros(shape, np.int64)
+    rows = np.ascontiguousarray(values, np.float32).reshape(height, width * channels)
+    _add_cells(rows, top, left, cell, sums, counts)
+    return sums, counts
+
+
+def reduce_image(image: Any) -> Array:
+    """Cell means of a NumPy or Dask image (y, x, channels); NaN where a cell is empty."""
+    height, width, channels = image.shape
+    cell = cell_size(height, width)
+    sums = np.zeros((-(-height // cell), -(-width // cell), channels))
+    counts = np.zeros(sums.shape[:2], np.int64)
+    for top, bottom in _strips(image):
+        strip_sums, strip_counts = cell_sums(np.asarray(image[top:bottom]), top, 0, cell)
+        rows = slice(top // cell, top // cell + len(strip_sums))
+        sums[rows] += strip_sums
+        counts[rows] += strip_counts
+    means: Array = sums / np.where(counts > 0, counts, np.nan)[..., None]
+    return means
+
+
+def _strips(image: Any) -> list[tuple[int, int]]:
+    """Row ranges that bound the memory used, and compute each Dask chunk once."""
+    height, width, channels = image.shape
+    if hasattr(image, "dask"):
+        edges = [0, *np.cumsum(image.chunks[0]).tolist()]
+    else:
+        edges = [*range(0, height, max(1, _STRIP_VALUES // (width * channels))), height]
+    return list(zip(edges[:-1], edges[1:], strict=True))
+
+
+@kernel
+def _add_cells(rows: Array, top: int, left: int, cell: int, sums: Array, counts: Array) -> None:
+    channels = sums.shape[2]
+    width = rows.shape[1] // channels
+    # Rows are first added down each column, a loop that vectorises whatever the channel count.
+    columns = np.zeros(rows.shape[1], np.float32)
+    masked = np.zeros(width, np.int64)
+    added = 0
+    for y in range(rows.shape[0]):
+        row = rows[y]
+        suspect = False
+        for i in range(row.size):
+            suspect |= (row[i] == 0) | (row[i] - row[i] != 0)
+        if suspect:
+            _add_valid_pixels(row, channels, columns, masked)
+        else:
+            for i in range(row.size):
+                columns[i] += row[i]
+        added += 1
+        if (top + y + 1) % cell == 0 or y + 1 == rows.shape[0]:
+            cell_row = (top + y) // cell
+            for j in range(sums.shape[1]):
+                for x in range(max(0, j * cell - left), min(width, (j + 1) * cell - left)):
+                    counts[cell_row, j] += added - masked[x]
+                    masked[x] = 0
+                    for c in range(channels):
+                        sums[cell_row, j, c] += columns[x * channels + c]
+                        columns[x * channels + c] = 0
+            added = 0
+
+
+@kernel
+def _add_valid_pixels(row: Array, channels: int, columns: Array, masked: Array) -> None:
+    for x in range(masked.size):
+        first = np.uint64(x * channels)  # unsigned indices need no test for wrapping
+        size = np.float32(0)
+        for c in range(channels):
+            size += abs(row[first + np.uint64(c)])
+        if 0 < size < np.inf:
+            for c in range(channels):
+                columns[first + np.uint64(c)] += row[first + np.uint64(c)]
+        else:
+            masked[x] += 1

@@ -39,3 +39,12 @@ def data(require):
     folder = Path(__file__).resolve().parent.parent / "shared" / "data"
     require(folder.is_dir(), "needs the reference data in ../shared/data")
     return folder
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="run the fault suite at full length")
+
+
+@pytest.fixture(scope="session")
+def full(request):
+    return request.config.getoption("--full")

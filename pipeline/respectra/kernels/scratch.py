@@ -1,0 +1,20 @@
+"""Buffers that each thread reuses: fresh memory costs more in page faults than a kernel does."""
+
+import threading
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from respectra.arrays import Array
+
+_buffers = threading.local()
+
+
+def scratch(purpose: str, size: int, dtype: DTypeLike) -> Array:
+    """A flat array with stale contents, valid until this thread asks for that purpose again."""
+    needed = size * np.dtype(dtype).itemsize
+    buffer: Array | None = getattr(_buffers, purpose, None)
+    if buffer is None or buffer.size < needed:
+        buffer = np.empty(needed, np.uint8)
+        setattr(_buffers, purpose, buffer)
+    return buffer[:needed].view(dtype)

@@ -1,0 +1,1 @@
+"""The Zarr store: its format, where it lives, and how it is published."""

@@ -1,0 +1,115 @@
+"""The life of one result: claimed, staged beside its final place, and published whole.
+
+Only the holder of the lock writes. Work is staged in a hidden folder of its own for each input
+and recipe, so an interrupted run can go on and a different one cannot mix with it. The root
+`zarr.json` is written last, and a store without one is no store to any reader.
+"""
+
+import json
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from respectra.errors import StoreError
+from respectra.store.keys import ROOT, damage
+from respectra.store.place import Confirm, Place, place_at
+
+FORMAT_VERSION = 1
+SOFTWARE = "respectra"
+STAGED = "store"
+_SPARE = "replaced"
+
+
+def read_json(place: Place, key: str) -> dict[str, Any] | None:
+    try:
+        document = json.loads(place.read(key) or b"null")
+    except ValueError:
+        return None
+    return document if isinstance(document, dict) else None
+
+
+def write_json(place: Place, key: str, document: dict[str, Any]) -> None:
+    place.write(key, json.dumps(document, allow_nan=False).encode())
+
+
+def own_attributes(store: Place, key: str = ROOT) -> dict[str, Any] | None:
+    """A node's attributes, if respectra wrote it."""
+    attributes: dict[str, Any] = (read_json(store, key) or {}).get("attributes") or {}
+    return attributes if str(attributes.get("software")).startswith(SOFTWARE) else None
+
+
+def whole_attributes(store: Place) -> dict[str, Any]:
+    """The attributes of a finished, undamaged store that this version can read."""
+    attributes = own_attributes(store)
+    if attributes is None:
+        found = "an unfinished store, or not respectra's" if store.exists() else "no such store"
+        raise StoreError(f"{store.url}: {found}; make it with `respectra run`")
+    if attributes["format_version"] > FORMAT_VERSION:
+        raise StoreError(
+            f"{store.url}: format version {attributes['format_version']} is newer than this "
+            f"respectra's {FORMAT_VERSION}; upgrade respectra"
+        )
+    if problem := damage(attributes, store.sizes()):
+        raise StoreError(f"{store.url}: damaged, {problem}; run its input again to remake it")
+    return attributes
+
+
+class Target:
+    def __init__(self, out: str, name: str) -> None:
+        folder, leaf = posixpath.split(name)
+        self.parent = place_at(out).child(folder) if folder else place_at(out)
+        self.store = self.parent.child(f"{leaf}.zarr")
+        self.work = self.parent.child(f".{leaf}.work")
+        self._lock = f".{leaf}.lock"
+        self._failure = f"{leaf}.failed.json"
+
+    def is_tidy(self) -> bool:
+        """Whether no run is at work here, and none left anything behind."""
+        left = (self.parent.read(key) for key in (self._lock, self._failure))
+        return not self.work.exists() and all(content is None for content in left)
+
+    def is_foreign(self) -> bool:
+        """Whether something that respectra did not write is in the store's place."""
+        if self.store.is_vacant() or own_attributes(self.store):
+            return False
+        unpublished = read_json(self.store, ROOT) is None
+        return not (unpublished and own_attributes(self.store, f"frame/{ROOT}"))
+
+    @contextmanager
+    def claimed(self) -> Iterator[Confirm]:
+        with self.parent.lock(self._lock) as confirm:
+            self.store.recover(self.work.child(_SPARE))
+            yield confirm
+
+    def attempt(self, key: str) -> Place:
+        """The folder for work on one input and recipe. Other unfinished work is dropped."""
+        self.drop_unfinished(keep=key)
+        self.work.child(f"{key}/{STAGED}").create()
+        return self.work.child(key)
+
+    def drop_unfinished(self, keep: str | None = None) -> None:
+        """A finished staged store may be the only whole copy, so it waits for a published one."""
+        for name in self.work.names():
+            finished = self.work.read(f"{name}/{STAGED}/{ROOT}") is not None
+            if name not in (keep, _SPARE) and not finished:
+                self.work.child(name).clear()
+        if not self.work.sizes():
+            self.work.clear()
+
+    def publish(self, attempt: Place) -> None:
+        self.store.adopt(attempt.child(STAGED), self.work.child(_SPARE))
+        self.tidy()
+
+    def tidy(self) -> None:
+        self.work.clear()
+        if self.failure():
+            self.parent.delete(self._failure)
+
+    def failure(self) -> dict[str, Any] | None:
+        record = read_json(self.parent, self._failure)
+        return record if record and record.get("software") == SOFTWARE else None
+
+    def record_failure(self, record: dict[str, Any]) -> None:
+        if self.failure() or self.parent.read(self._failure) is None:
+            write_json(self.parent, self._failure, {"software": SOFTWARE, **record})

@@ -1,0 +1,64 @@
+"""Tile geometry, from shapes alone."""
+
+from dataclasses import dataclass
+
+SIDE = 512  # smaller chunks cost more per byte to write, and larger ones leave the cache
+VALUES = SIDE * SIDE * 32
+
+Tile = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Tiling:
+    height: int
+    width: int
+    rows: int  # of one tile
+    columns: int
+
+    @classmethod
+    def for_frame(
+        cls, shape: tuple[int, int, int], bands_out: int, side: int, tiled_file: bool
+    ) -> "Tiling":
+        """Tiles of at most `side` pixels and a bounded number of values, as equal as can be.
+
+        Many bands shorten the tile, which suits a file stored line by line; for a file that is
+        itself tiled it stays square.
+        """
+        height, width, bands = shape
+        pixels = max(VALUES // max(bands, bands_out), 1)
+        widest = min(side, max(int(pixels**0.5), 1)) if tiled_file else min(side, pixels)
+        columns = _even_share(width, widest)
+        return cls(height, width, _even_share(height, min(side, pixels // columns)), columns)
+
+    def tiles(self) -> list[Tile]:
+        return self.touching(slice(0, self.height), slice(0, self.width))
+
+    def touching(self, rows: slice, columns: slice) -> list[Tile]:
+        return [
+            (row, column)
+            for row in range(rows.start // self.rows, -(-rows.stop // self.rows))
+            for column in range(columns.start // self.columns, -(-columns.stop // self.columns))
+        ]
+
+    def window(self, tile: Tile) -> tuple[slice, slice]:
+        top, left = tile[0] * self.rows, tile[1] * self.columns
+        return (
+            slice(top, min(top + self.rows, self.height)),
+            slice(left, min(left + self.columns, self.width)),
+        )
+
+    def inside(self, tile: Tile) -> tuple[slice, slice]:
+        """The part of a tile's chunk that is not padding."""
+        rows, columns = self.window(tile)
+        return slice(0, rows.stop - rows.start), slice(0, columns.stop - columns.start)
+
+    def batches(self) -> list[list[Tile]]:
+        """Tiles grouped into tasks: enough to share out, and large enough to repay scheduling."""
+        tiles = self.tiles()
+        size = min(max(len(tiles) // 8, 1), 4)
+        return [tiles[start : start + size] for start in range(0, len(tiles), size)]
+
+
+def _even_share(length: int, most: int) -> int:
+    parts = -(-length // most)
+    return -(-length // parts)

@@ -1,0 +1,26 @@
+import secrets
+
+import pytest
+
+import services
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory, require):
+    require(services.find_weed(), "needs SeaweedFS (`weed`, from conda-forge) on the PATH")
+    with services.s3_server(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture
+def s3(s3_server, monkeypatch):
+    """The address of an empty prefix on a real S3 server, with the environment set for it."""
+    for name, value in s3_server.environment.items():
+        monkeypatch.setenv(name, value)
+    return f"s3://results/{secrets.token_hex(4)}"
+
+
+@pytest.fixture(scope="session")
+def prefect_server(tmp_path_factory):
+    with services.prefect_server(tmp_path_factory.mktemp("prefect")) as server:
+        yield server

@@ -1,0 +1,60 @@
+"""What became of one input, in words for the person who ran it."""
+
+import errno
+import logging
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from respectra.errors import RespectraError, StoreError, TransientError
+from respectra.readers.source import Input
+
+LOW_CONFIDENCE = 0.5
+_MASKING_FLAGS = ("saturated", "no_data", "out_of_range", "weak_reference")
+_WORTH_SAYING = 0.01  # of the frame
+
+
+@dataclass(frozen=True)
+class Outcome:
+    input: str
+    store: str
+    status: Literal["done", "skipped", "failed"]
+    reason: str = ""  # why it failed: one line, with the file's name and the remedy
+    transient: bool = False
+    notes: tuple[str, ...] = ()
+    seconds: float = 0.0
+
+
+def failure(item: Input, store: str, error: Exception) -> Outcome:
+    if isinstance(error, RespectraError):
+        reason = str(error)
+    elif isinstance(error, OSError):
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        remedy = f"free some space for {store}" if full else "check the path and its permissions"
+        where = "" if full or not error.filename else f" ({error.filename})"
+        reason = f"{error.strerror or error}{where}; {remedy}, then run again"
+    elif isinstance(error, MemoryError):
+        reason = "out of memory; use fewer --threads"
+    else:
+        logging.getLogger("respectra").debug("unexpected error on %s", item.path, exc_info=error)
+        reason = f"internal error ({type(error).__name__}: {error}); please report it"
+    if not reason.startswith((item.path, item.path.rpartition("/")[2])):
+        reason = f"{item.path}: {reason}"
+    # All of these can be cured without touching the input.
+    transient = isinstance(error, TransientError | StoreError | OSError | MemoryError)
+    return Outcome(item.path, store, "failed", " ".join(reason.splitlines()), transient)
+
+
+def notes_on(attributes: dict[str, Any]) -> tuple[str, ...]:
+    """What a person should know before they trust a result."""
+    notes = list(attributes["assumptions"])
+    height, width, _ = attributes["input"]["shape"]
+    if attributes["camera"]["origin"] == "generic":
+        notes.append("The camera is unknown, so a generic one stands in; give --camera.")
+    if (confidence := attributes["light"]["confidence"]) < LOW_CONFIDENCE:
+        notes.append(
+            f"Low confidence in the light ({confidence:.2f}); give --white-patch or --light."
+        )
+    for flag in (*_MASKING_FLAGS, "too_dark"):
+        if (share := attributes["flagged"][flag] / (height * width)) >= _WORTH_SAYING:
+            notes.append(f"{share:.0%} of pixels are flagged {flag.replace('_', ' ')}.")
+    return tuple(notes)

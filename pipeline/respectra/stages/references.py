@@ -1,0 +1,93 @@
+"""How a dark or white reference lines up with its scene."""
+
+import math
+
+import numpy as np
+
+from respectra.arrays import Array
+from respectra.errors import InputError
+from respectra.readers.source import Description, Source
+
+LINES = "{}-line.npz"
+_WAVELENGTH_TOLERANCE = 1.0  # nm; headers of one instrument differ only by rounding
+_VALUES_AT_ONCE = 1 << 22
+
+
+def check_match(label: str, reference: Description, scene: Description) -> None:
+    if reference.is_raw != scene.is_raw:
+        raise InputError(
+            f"{label} is {reference.format} and the scene is {scene.format}, so their values are "
+            "on different scales; give a reference saved the same way as the scene"
+        )
+    if reference.shape[2] != scene.shape[2]:
+        raise _other_shape(label, reference, scene)
+    if reference.wavelengths is not None and scene.wavelengths is not None:
+        gap = np.abs(np.subtract(reference.wavelengths, scene.wavelengths)).max()
+        if gap > _WAVELENGTH_TOLERANCE:
+            raise InputError(
+                f"the wavelengths of {label} are up to {gap:.1f} nm from the scene's; "
+                "give a reference from the same instrument and mode"
+            )
+
+
+def exposure_ratio(scene: Description, reference: Description) -> float | None:
+    """How much more exposure the scene had, where both files record it in the same terms."""
+    if scene.exposure and reference.exposure:
+        alike = tuple(scene.exposure_terms) == tuple(reference.exposure_terms)
+        return scene.exposure / reference.exposure if alike else None
+    return None
+
+
+def align(label: str, reference: Description, scene: Description) -> slice | None:
+    """The reference's columns under the scene's for a line scanner; None to use it per pixel."""
+    (rows, columns), width = reference.shape[:2], scene.shape[1]
+    if (rows, columns) == tuple(scene.shape[:2]):
+        return None
+    if scene.wavelengths is None:  # a snapshot camera's reference of another size is a mistake
+        raise _other_shape(label, reference, scene)
+    if columns == width or (rows, columns) == (1, 1):
+        return slice(0, columns)
+    if reference.transform and scene.transform:
+        step, skew, left = scene.transform[:3]
+        shift = (left - reference.transform[2]) / step if step else math.nan
+        same_grid = skew == reference.transform[1] == 0 and math.isclose(
+            step, reference.transform[0]
+        )
+        if same_grid and 0 <= shift <= columns - width and abs(shift - round(shift)) < 1e-6:
+            return slice(round(shift), round(shift) + width)
+    raise _other_shape(label, reference, scene)
+
+
+def _other_shape(label: str, reference: Description, scene: Description) -> InputError:
+    shapes = ["x".join(map(str, image.shape)) for image in (reference, scene)]
+    return InputError(
+        f"{label} is {shapes[0]} (y, x, band) and the scene is {shapes[1]}, and nothing says how "
+        "they line up; give a reference with the scene's own crop and binning"
+    )
+
+
+def average_lines(source: Source, columns: slice, width: int) -> dict[str, Array]:
+    """The mean and peak of each column and band along the scan, and each band's typical noise."""
+    lines, _, bands = source.description.shape
+    shape = (columns.stop - columns.start, bands)
+    total, squares, count = np.zeros(shape), np.zeros(shape), np.zeros(shape)
+    peak = np.full(shape, np.nan, np.float32)
+    step = max(_VALUES_AT_ONCE // math.prod(shape), 1)
+    for top in range(0, lines, step):
+        codes = source.read(slice(top, min(top + step, lines)), columns)
+        values = source.description.encoding.decode(codes)
+        known = np.isfinite(values)
+        peak = np.fmax(peak, np.fmax.reduce(values, axis=0, where=known, initial=np.nan))
+        values = np.where(known, values, np.float32(0))
+        total += values.sum(axis=0, dtype=float)
+        squares += np.square(values, dtype=float).sum(axis=0)
+        count += known.sum(axis=0)
+    with np.errstate(invalid="ignore"):
+        mean = total / count
+        noise = np.sqrt(np.maximum(squares / count - mean**2, 0))
+    across = (width, bands)
+    return {
+        "mean": np.broadcast_to(mean.astype(np.float32), across),
+        "peak": np.broadcast_to(peak, across),
+        "noise": np.median(np.nan_to_num(noise), axis=0),
+    }

@@ -1,0 +1,4 @@
+from respectra_flows.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,132 @@
+"""The stages as a Prefect flow: thin, with one task for each stage of each frame."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+from prefect import flow, get_client, get_run_logger, task
+from prefect.artifacts import create_markdown_artifact
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas import State
+from prefect.states import Completed, Failed
+
+from respectra.errors import RespectraError, TransientError
+from respectra.readers.source import Input
+from respectra.settings import Settings, load_settings
+from respectra.stages.batch import Report, run_batch, scenes_in
+from respectra.stages.frame import Result
+from respectra.stages.outcome import Outcome
+from respectra.store.variable import LostChunkError
+from respectra_flows.text import markdown_text, one_line
+
+RETRY_SECONDS = [1.0, 5.0]
+_ROWS_SHOWN = 200
+_NAME_SHOWN = 120
+
+
+@flow(name="respectra", persist_result=False)
+def process(
+    inputs: list[str],
+    out: str | None = None,
+    config: str | None = None,
+    schedule: str | None = None,
+    options: dict[str, Any] | None = None,
+) -> State[Any]:
+    """Turn files or folders into stores of reflectance and light.
+
+    Args:
+        inputs: Files, folders or s3:// addresses.
+        out: Where the stores go.
+        config: A TOML file of settings.
+        schedule: The name of a schedule in that file whose own settings apply.
+        options: Settings that win over the file's, by their keys in it.
+    """
+    written = load_settings(config)
+    flags = load_settings(**{"out": out} | (options or {}))
+    settings = (written.of_schedule(schedule) if schedule else written).updated(flags)
+    return _run(scenes_in(inputs, settings), settings, lambda _: None, lambda: False)
+
+
+def process_as_flow(
+    items: Sequence[Input], settings: Settings, report: Report, stopping: Callable[[], bool]
+) -> None:
+    """Run the flow in this process, on inputs that are already found."""
+    errors: list[RespectraError] = []
+
+    @flow(name=process.name, persist_result=False)
+    def run_here(inputs: list[str], out: str | None) -> State[Any]:
+        try:
+            return _run(items, settings, report, stopping)
+        except RespectraError as error:
+            errors.append(error)
+            return Failed(message=one_line(str(error)))
+
+    with get_client(sync_client=True) as client:
+        server = urlsplit(str(client.api_url)).netloc.rpartition("@")[2]
+        problem = client.api_healthcheck()
+    try:
+        if problem is None:
+            named = [one_line(item.path) for item in items[:_ROWS_SHOWN]]
+            state = run_here(named, settings.out, return_state=True)
+            if errors:
+                raise errors[0]
+            if isinstance(state.data, BaseException):
+                raise state.data
+    except (httpx.HTTPError, RuntimeError) as error:
+        problem = error
+    if problem is not None:
+        raise TransientError(
+            f"the Prefect server at {server} does not answer ({type(problem).__name__}); start it, "
+            "or unset PREFECT_API_URL to run without it. Finished stores are kept"
+        ) from None
+
+
+def _run(
+    items: Sequence[Input], settings: Settings, report: Report, stopping: Callable[[], bool]
+) -> State[Any]:
+    logger, counts = get_run_logger(), Counter[str]()
+    shown: dict[str, list[Outcome]] = {"failed": [], "done": []}
+
+    def record(outcome: Outcome) -> None:
+        counts[outcome.status] += 1
+        if outcome.status in shown and len(shown[outcome.status]) < _ROWS_SHOWN:
+            shown[outcome.status].append(outcome)
+        if outcome.status == "failed":
+            logger.error("%s", one_line(outcome.reason))
+        report(outcome)
+
+    run_batch(items, settings, record, _as_task, stopping)
+    tally = ", ".join(f"{counts[word]} {word}" for word in ("done", "skipped", "failed"))
+    rows = [
+        "| {} | {} | {} |".format(
+            *map(markdown_text, (o.input, o.status, o.reason or " ".join(o.notes)))
+        )
+        for o in (*shown["failed"], *shown["done"])
+    ]
+    table = ["| Input | Status | Remarks |", "|---|---|---|", *rows] if rows else []
+    create_markdown_artifact("\n".join([tally, "", *table]), key="respectra-summary")
+    return Failed(message=tally) if counts["failed"] else Completed(message=tally)
+
+
+def _as_task(stage: str, name: str, work: Callable[[], Result]) -> Result:
+    results: list[Result] = []  # kept from Prefect, which would search them for futures
+
+    def run_stage(frame: str) -> None:
+        results.append(work())
+
+    task(
+        name=stage,
+        task_run_name=stage + " {frame}",
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        retries=len(RETRY_SECONDS),
+        retry_delay_seconds=RETRY_SECONDS,
+        retry_condition_fn=_is_worth_retrying,
+    )(run_stage)(one_line(name)[-_NAME_SHOWN:])
+    return results[0]
+
+
+def _is_worth_retrying(_task: Any, _run: Any, state: State[Any]) -> bool:
+    return isinstance(state.data, TransientError) and not isinstance(state.data, LostChunkError)

@@ -1,0 +1,100 @@
+"""Tells the user how a run goes: a bar at a terminal, lines elsewhere, and a closing summary."""
+
+import json
+import sys
+from collections import Counter, deque
+from dataclasses import asdict
+from datetime import UTC, datetime
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, Self
+
+from respectra.stages.outcome import Outcome
+from respectra_flows.text import one_line
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_KEPT_WHILE_WATCHING = 20
+_NOTES_SHOWN = 20
+
+
+class Reporter:
+    """A run has a `total`, and lists its failures once, at the end. A watcher has no end in sight,
+    so it reports each at once and remembers only the last few."""
+
+    def __init__(self, log_format: str, total: int | None) -> None:
+        self.counts = Counter[str]()
+        self.failures: deque[Outcome] = deque(maxlen=None if total else _KEPT_WHILE_WATCHING)
+        self.notes: dict[str, tuple[str, int]] = {}  # note -> its first input, and how many have it
+        self._json, self._total = log_format == "json", total
+        self._bar: Progress | None = None
+        if log_format == "auto" and sys.stdout.isatty():
+            from rich import progress
+
+            self._bar = progress.Progress(
+                progress.SpinnerColumn(),
+                progress.BarColumn(),
+                progress.MofNCompleteColumn(),
+                progress.TimeElapsedColumn(),
+                progress.TimeRemainingColumn(),
+                transient=True,
+            )
+            self._task = self._bar.add_task("frames", total=total)
+
+    def __enter__(self) -> Self:
+        if self._bar:
+            self._bar.start()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
+    ) -> None:
+        if self._bar:
+            self._bar.stop()
+        if kind is None or self.counts:
+            self._summarise()
+
+    def __call__(self, outcome: Outcome) -> None:
+        self.counts[outcome.status] += 1
+        if outcome.status == "failed":
+            self.failures.append(outcome)
+        for note in outcome.notes if self._total else ():
+            first, count = self.notes.get(note, (outcome.input, 0))
+            self.notes[note] = first, count + 1
+        if self._bar:
+            self._bar.advance(self._task)
+        if self._json:
+            self._event("frame", **asdict(outcome))
+        elif outcome.status == "done":
+            self.say(f"done {outcome.input} -> {outcome.store} ({outcome.seconds:.2f} s)")
+            for note in () if self._total else outcome.notes:
+                self.say(f"note {outcome.input}: {note}")
+        elif outcome.status == "failed" and not self._total:
+            self.say(f"failed {outcome.reason}", problem=True)
+
+    def say(self, message: str, problem: bool = False) -> None:
+        if self._json:
+            self._event("error" if problem else "message", message=message)
+        else:
+            print(one_line(message), file=sys.stderr if problem else sys.stdout, flush=True)
+
+    def tally(self) -> str:
+        return ", ".join(f"{self.counts[word]} {word}" for word in ("done", "skipped", "failed"))
+
+    def _summarise(self) -> None:
+        if self._json:
+            counts = {word: self.counts[word] for word in ("done", "skipped", "failed")}
+            self._event("summary", **counts, failures=[f.reason for f in self.failures])
+            return
+        by_urgency = sorted(self.notes.items(), key=lambda item: "confidence" not in item[0])
+        for note, (first, count) in by_urgency[:_NOTES_SHOWN]:
+            self.say(f"note {first}{f' and {count - 1} more' * (count > 1)}: {note}")
+        if len(self.notes) > _NOTES_SHOWN:
+            self.say(f"note {len(self.notes) - _NOTES_SHOWN} more; --log-format json gives all")
+        for outcome in self.failures:
+            self.say(f"failed {outcome.reason}", problem=True)
+        self.say(self.tally())
+
+    def _event(self, event: str, **fields: Any) -> None:
+        time = datetime.now(UTC).isoformat(timespec="milliseconds")
+        print(json.dumps({"time": time, "event": event, **fields}), flush=True)

@@ -1,0 +1,139 @@
+"""Watches a folder. Events only wake it for a scan, so a share that sends none works too."""
+
+import signal
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import watchfiles
+
+from respectra.errors import RespectraError, SettingsError
+from respectra.readers.source import Input
+from respectra.settings import Settings
+from respectra.stages import identity
+from respectra.stages.batch import output_of, scenes_in
+from respectra.stages.frame import Frame
+from respectra.stages.outcome import Outcome
+from respectra.stages.recipe import Recipe, named_files
+from respectra_flows.arrivals import Arrivals
+from respectra_flows.progress import Reporter
+from respectra_flows.running import process
+from respectra_flows.warm_up import warm_up
+
+POLL_SECONDS = 1.5
+WAVE = 64  # inputs taken between two scans
+_PAUSE_SECONDS = 5.0
+_SCAN_SHARE = 0.1  # of the time, at most, when the folder is large or slow
+
+
+def watch_folder(folder: Path, settings: Settings) -> None:
+    if not folder.is_dir():
+        raise SettingsError(f"{folder}: no such folder to watch; create or mount it")
+    if settings.pool_light:
+        raise SettingsError("pool_light needs a sequence that ends; use `respectra run`")
+    stop, wake = threading.Event(), threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        # In a thread, because setting an event inside a handler can deadlock with its own wait.
+        signal.signal(number, lambda *_: threading.Thread(target=_set, args=(stop, wake)).start())
+    with Reporter(settings.log_format, total=None) as report:
+        watcher = _Watcher(folder, settings, report, stop)
+        events = threading.Thread(target=_wake_on_events, args=(folder, watcher.out, stop, wake))
+        events.start()
+        try:
+            watcher.run(wake)
+        finally:
+            stop.set()
+            events.join()
+
+
+def _set(*events: threading.Event) -> None:
+    for event in events:
+        event.set()
+
+
+def _wake_on_events(folder: Path, out: str, stop: threading.Event, wake: threading.Event) -> None:
+    def matters(_: watchfiles.Change, path: str) -> bool:
+        return not path.startswith(f"{out}/")
+
+    with suppress(OSError, RuntimeError):  # such as too many folders for the system; polls go on
+        for _ in watchfiles.watch(
+            folder,
+            watch_filter=matters,
+            debounce=200,
+            stop_event=stop,
+            ignore_permission_denied=True,
+        ):
+            wake.set()
+
+
+class _Watcher:
+    def __init__(
+        self, folder: Path, settings: Settings, report: Reporter, stop: threading.Event
+    ) -> None:
+        self.folder, self.settings, self.report, self.stop = folder, settings, report, stop
+        self.out = output_of(settings)
+        self.named_stamp = identity.stamp(named_files(settings))
+        self.recipe = Recipe.of(settings)
+        self.arrivals = Arrivals(settings.settle)
+        self.last_problem = ""
+
+    def run(self, wake: threading.Event) -> None:
+        if self.settings.scheduler:
+            from respectra.stages.workers import open_workers
+
+            with open_workers(self.settings, self.out):  # a wrong cluster is a wrong call
+                pass
+        self.arrivals.ready(self._scan(), time.monotonic())  # the backlog settles meanwhile
+        warm_up()
+        self.report.say(f"watching {self.folder}")
+        while not self.stop.is_set():
+            wake.clear()
+            try:
+                began = time.monotonic()
+                ready = self._ready()
+                rest = (time.monotonic() - began) / _SCAN_SHARE
+                if ready:
+                    self._process(ready[:WAVE])
+                    self.last_problem = ""
+                    continue
+            except (RespectraError, OSError) as error:  # a service or a share is away
+                if str(error) != self.last_problem:
+                    self.report.say(f"waiting: {error}", problem=True)
+                self.last_problem = str(error)
+                self.stop.wait(_PAUSE_SECONDS)
+                continue
+            due = self.arrivals.next_due()
+            until_due = POLL_SECONDS if due is None else due - time.monotonic()
+            if not self.stop.wait(min(rest, max(until_due, 0)) if due else rest):
+                wake.wait(min(POLL_SECONDS, until_due - rest))
+
+    def _scan(self) -> list[Input]:
+        if not self.folder.is_dir():
+            raise SettingsError(f"{self.folder} has gone; create or mount it")
+        return scenes_in([str(self.folder)], self.settings)
+
+    def _ready(self) -> list[Input]:
+        if (stamp := identity.stamp(named_files(self.settings))) != self.named_stamp:
+            self.stop.wait(self.settings.settle)  # a reference is being replaced
+            if identity.stamp(named_files(self.settings)) != stamp:
+                return []
+            self.recipe = Recipe.of(self.settings)
+            self.named_stamp, self.arrivals = stamp, Arrivals(self.settings.settle)
+        return self.arrivals.ready(self._scan(), time.monotonic())
+
+    def _process(self, items: list[Input]) -> None:
+        began, fresh = time.monotonic(), []
+
+        def take(outcome: Outcome) -> None:
+            if self.arrivals.is_final(outcome, began):
+                self.report(outcome)
+
+        for item in items:
+            frame = Frame(item, self.out, self.recipe)
+            if earlier := frame.lasting_failure():
+                take(earlier)
+            else:
+                fresh.append(item)
+        if fresh:
+            process(fresh, self.settings, take, self.stop.is_set)

@@ -1,0 +1,111 @@
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+import xarray as xr
+from distributed import Client
+
+import frames
+import respectra as rs
+import services
+from frames import run, save_raw
+from respectra.errors import SettingsError
+from respectra.store.place import place_at
+
+
+@pytest.fixture(scope="module")
+def scheduler(tmp_path_factory):
+    with services.dask_scheduler(tmp_path_factory.mktemp("dask")) as scheduler:
+        yield scheduler
+
+
+@pytest.fixture
+def start_worker(scheduler, tmp_path):
+    with ExitStack() as stack:
+        yield lambda name, **options: stack.enter_context(
+            services.dask_worker(tmp_path, scheduler.address, f"{tmp_path.name}-{name}", **options)
+        )
+
+
+@pytest.fixture
+def raws(tmp_path):
+    picture = frames.photograph(frames.chart(60))
+    return [save_raw(tmp_path / f"in/{index}.dng", picture, seed=index) for index in range(6)]
+
+
+def assert_as_local(outcomes, tmp_path, **flags):
+    assert [outcome.reason for outcome in outcomes] == [""] * len(outcomes)
+    for outcome in outcomes:
+        local = frames.result(outcome.input, tmp_path / "local", **flags)
+        xr.testing.assert_equal(rs.open(outcome.store), local)
+
+
+def test_a_killed_worker_costs_nothing(scheduler, start_worker, raws, tmp_path):
+    doomed, _ = start_worker("doomed"), start_worker("survivor")
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(run, raws, tmp_path / "out", scheduler=scheduler.address, chunk=64)
+        services.wait_until(lambda: list(tmp_path.glob("out/.*.work/*/store/reflectance")))
+        doomed.kill()
+        assert_as_local(running.result(), tmp_path, chunk=64)
+    assert len(list((tmp_path / "out").iterdir())) == len(raws)
+
+
+def test_no_pixels_or_credentials_pass_through_the_scheduler(
+    scheduler, start_worker, raws, tmp_path, s3, s3_server
+):
+    worker = start_worker("s3", environment=s3_server.environment)
+
+    def start_recording(dask_scheduler):
+        import pickle
+
+        from distributed import SchedulerPlugin
+
+        class Recorder(SchedulerPlugin):
+            def __init__(self):
+                self.tasks, self.results = [], []
+
+            def transition(self, key, start, finish, **details):
+                if finish == "processing":
+                    self.tasks.append(pickle.dumps(dask_scheduler.tasks[key].run_spec))
+                if finish == "memory":
+                    self.results.append(dask_scheduler.tasks[key].nbytes)
+
+        dask_scheduler.add_plugin(Recorder(), name="recorder")
+
+    with Client(scheduler.address, set_as_default=False) as client:
+        client.run_on_scheduler(start_recording)
+        outcomes = run(raws[:2], s3, scheduler=scheduler.address)
+        tasks, results = client.run_on_scheduler(
+            lambda dask_scheduler: tuple(vars(dask_scheduler.plugins["recorder"]).values())
+        )
+    assert_as_local(outcomes, tmp_path)
+    assert len(tasks) >= 6
+    assert max(map(len, tasks)) < 5000
+    assert max(results) < 5000
+    store = place_at(s3)
+    written = [store.read(key) for key in store.sizes() if key.endswith(".json")]
+    for text in [*tasks, *written, (worker.output() + scheduler.output()).encode()]:
+        assert services.S3_SECRET.encode() not in text
+        assert services.S3_KEY.encode() not in text
+
+
+def hiding(folder, require):
+    """A command prefix under which a process finds the folder empty, as another host would."""
+    prefix = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', str(folder)]
+    works = shutil.which("unshare") and subprocess.run([*prefix, "true"]).returncode == 0
+    require(works, "needs mount namespaces (`unshare -rm`)")
+    return prefix
+
+
+def test_workers_need_only_the_store(scheduler, start_worker, raws, tmp_path, require):
+    start_worker("far", prefix=hiding(tmp_path / "in", require))
+    dark = save_raw(tmp_path / "in/dark/dark.dng", np.zeros((240, 360, 3)), seed=9)
+    outcomes = run(raws[:1], tmp_path / "out", scheduler=scheduler.address, dark=dark)
+    assert_as_local(outcomes, tmp_path, dark=dark)
+
+    with pytest.raises(SettingsError, match="cannot see or write the output"):
+        run(raws[:1], tmp_path / "in/out", scheduler=scheduler.address)
+    assert not list((tmp_path / "in/out").iterdir())

@@ -8,10 +8,11 @@ import h5py
 import numpy as np
 
 from respectra.errors import InputError
+from respectra.readers.containers import cube_among
 from respectra.readers.cube import Cube
 from respectra.readers.limits import MAX_HEADER_BYTES
 from respectra.readers.source import Hints
-from respectra.readers.variables import ColumnMajor, Variable, cube_among
+from respectra.readers.variable import ColumnMajor, Variable
 
 _CHUNK_CACHE_BYTES = 128 * 2**20
 _NO_COORDINATE = b"This is a netCDF dimension but not a netCDF variable"

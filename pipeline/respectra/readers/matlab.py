@@ -11,11 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from respectra.errors import InputError
+from respectra.readers.containers import cube_among
 from respectra.readers.cube import Cube
 from respectra.readers.flat import FlatArray, FlatFile, spool
 from respectra.readers.limits import MAX_HEADER_BYTES, check_complete
 from respectra.readers.source import Hints
-from respectra.readers.variables import ColumnMajor, Variable, cube_among
+from respectra.readers.variable import ColumnMajor, Variable
 
 HEADER_BYTES = 128
 _TYPES = {

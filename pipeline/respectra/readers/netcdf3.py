@@ -10,10 +10,11 @@ import numpy as np
 from scipy.io import netcdf_file
 
 from respectra.errors import InputError
+from respectra.readers.containers import cube_among
 from respectra.readers.cube import Cube
 from respectra.readers.flat import FlatArray, FlatFile
 from respectra.readers.source import Hints
-from respectra.readers.variables import Variable, cube_among
+from respectra.readers.variable import Variable
 
 
 def open_netcdf3(path: Path, hints: Hints, files: ExitStack) -> Cube:

@@ -11,11 +11,12 @@ from typing import IO
 from numpy.lib import format as npy
 
 from respectra.errors import InputError
+from respectra.readers.containers import cube_among
 from respectra.readers.cube import Cube
 from respectra.readers.flat import FlatArray, FlatFile, spool
 from respectra.readers.limits import check_complete, check_expansion
 from respectra.readers.source import Hints
-from respectra.readers.variables import ColumnMajor, Variable, cube_among
+from respectra.readers.variable import ColumnMajor, Variable
 
 
 def open_numpy(path: Path, hints: Hints, files: ExitStack) -> Cube:

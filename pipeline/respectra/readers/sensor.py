@@ -40,7 +40,8 @@ def tile(pattern: Array, top: int, left: int, width: int) -> Array:
     """One period of a pattern's rows from `top`, each `width` pixels long with planes unrolled."""
     rows, columns = pattern.shape[:2]
     shifted = pattern[(top + np.arange(rows)) % rows]
-    return shifted.take((left + np.arange(width)) % columns, axis=1).reshape(rows, -1)
+    tiled: Array = shifted.take((left + np.arange(width)) % columns, axis=1)
+    return tiled.reshape(rows, -1)
 
 
 class Sensor:

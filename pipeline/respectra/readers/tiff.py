@@ -104,7 +104,8 @@ def _first_page(dataset: Any, page: tifffile.TiffPage, path: Path, files: ExitSt
     def decoded(rows: slice, columns: slice, bands: slice) -> Array:
         with lock, rasterio.Env(**GDAL_OPTIONS):
             window = (rows.start, rows.stop), (columns.start, columns.stop)
-            return np.moveaxis(dataset.read(list(dataset.indexes[bands]), window=window), 0, 2)
+            planes: Array = dataset.read(list(dataset.indexes[bands]), window=window)
+            return planes.transpose(1, 2, 0)
 
     def valid(rows: slice, columns: slice) -> Array:
         with lock, rasterio.Env(**GDAL_OPTIONS):

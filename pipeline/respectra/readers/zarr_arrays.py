@@ -9,9 +9,10 @@ from typing import Any
 import zarr
 
 from respectra.errors import InputError
+from respectra.readers.containers import cube_among
 from respectra.readers.cube import Cube
 from respectra.readers.source import Hints
-from respectra.readers.variables import Variable, cube_among
+from respectra.readers.variable import Variable
 
 # A store names its own codecs, and "pickle" among them would run its code.
 _PLAIN_CODECS = frozenset(

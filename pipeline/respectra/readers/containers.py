@@ -2,64 +2,22 @@
 
 import math
 import re
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from respectra.arrays import Array
 from respectra.errors import InputError
-from respectra.readers.cube import Cube, Sliceable, windows_of
-from respectra.readers.fields import Fields, key_of, numbers, text
+from respectra.readers.cube import Cube, windows_of
+from respectra.readers.fields import Fields, numbers, text
 from respectra.readers.limits import MAX_BANDS, check_block, check_expansion, check_shape
 from respectra.readers.source import Hints
+from respectra.readers.variable import ColumnMajor, Variable, as_fields, listing
+from respectra.readers.variable_axes import COLUMNS, ROWS, axes_of, place
 
 _WAVELENGTHS = re.compile(r"wa?ve? ?l|lambda|^(wl|wvl?|waves?|bands?|nm)s?\b|band ?cent")
 _NOT_WAVELENGTHS = re.compile(r"fwhm|width|unit|good|bad|flag|mask")
 _WIDTHS = re.compile(r"fwhm|band ?widths?$")
-_ROWS = re.compile(r"y|rows?|lines?|lat(itude)?|northing|downtrack|along ?track")
-_COLUMNS = re.compile(r"x|col(umn)?s?|samples?|lon(gitude)?|easting|cross ?track")
-
-
-@dataclass(frozen=True)
-class Variable:
-    name: str  # with slashes between groups
-    shape: tuple[int, ...]
-    dtype: np.dtype[Any]
-    data: Sliceable
-    attributes: dict[str, Any] = field(default_factory=dict)
-    dimensions: tuple[str, ...] = ()
-    chunks: tuple[int, ...] | None = None  # where it is compressed in pieces
-
-    @property
-    def key(self) -> str:
-        return key_of(self.name.rpartition("/")[2])
-
-    @property
-    def fields(self) -> Fields:
-        return _as_fields(self.attributes)
-
-    def is_vector(self, *lengths: int) -> bool:
-        size = math.prod(self.shape)
-        return size in lengths and size == max(self.shape, default=1)
-
-    def values(self) -> Array:
-        """All of a small variable, unpacked."""
-        stored = np.ravel(self.data[(slice(None),) * len(self.shape)])
-        # By way of text, a float32 keeps the decimal that was meant: 400.1, not 400.100006.
-        values: Array = stored.astype(str).astype(float)
-        scale, offset = (numbers(self.fields, key) for key in ("scale factor", "add offset"))
-        return values * (1 if scale is None else scale) + (0 if offset is None else offset)
-
-
-class ColumnMajor:
-    """An array whose axes are stored in reverse, as MATLAB and Fortran do."""
-
-    def __init__(self, stored: Sliceable) -> None:
-        self._stored = stored
-
-    def __getitem__(self, window: tuple[slice, ...]) -> Array:
-        return np.asarray(self._stored[window[::-1]]).T
 
 
 def cube_among(
@@ -72,13 +30,13 @@ def cube_among(
         if variable.chunks:
             check_block(math.prod(variable.chunks) * variable.dtype.itemsize)
     others = [variable for variable in numeric if variable is not chosen]
-    fields = _translated(chosen, {**_as_fields(attributes), **chosen.fields})
+    fields = _translated(chosen, {**as_fields(attributes), **chosen.fields})
     notes: list[str] = []
     if "wavelength" not in fields and "wavelengths" not in fields:
         fields.update(_wavelengths(chosen, others, hints, notes))
     listed = numbers(fields, "wavelength" if "wavelength" in fields else "wavelengths")
     count = len(hints.wavelengths or ()) if listed is None else len(listed)
-    axes = _axes(chosen, count, notes)
+    axes = axes_of(chosen, count, notes)
     height, width, bands = (chosen.shape[axes.index(a)] if a in axes else 1 for a in "yxb")
     check_shape(height, width, bands)
     check_expansion(height * width * bands * chosen.dtype.itemsize, stored)
@@ -95,22 +53,8 @@ def cube_among(
         cube.block_bands = chosen.chunks[axes.index("b")] if "b" in axes else None
     elif axes.strip("1")[0 if isinstance(chosen.data, ColumnMajor) else -1] == "y":
         cube.block = (height, 1)
-    _place(cube, chosen, axes, variables)
+    place(cube, chosen, axes, variables)
     return cube
-
-
-def _as_fields(attributes: dict[str, Any]) -> Fields:
-    fields = {}
-    for name, value in attributes.items():
-        if isinstance(value, np.ndarray) and value.size == 1:
-            value = value.item()
-        fields[key_of(name)] = value.decode(errors="replace") if isinstance(value, bytes) else value
-    return fields
-
-
-def _listing(variables: list[Variable]) -> str:
-    names = [f"{v.name!r} ({' x '.join(map(str, v.shape))})" for v in variables[:12]]
-    return ", ".join(names) + (", ..." if len(variables) > 12 else "") or "no numeric array"
 
 
 def _choose(variables: list[Variable], name: str | None) -> Variable:
@@ -130,18 +74,18 @@ def _choose(variables: list[Variable], name: str | None) -> Variable:
         found = found or [v for v in images if v.name.endswith(f"/{path}")]
         if len(found) != 1:
             raise InputError(
-                f"has no one image named {name!r}; choose with --variable from {_listing(images)}"
+                f"has no one image named {name!r}; choose with --variable from {listing(images)}"
             )
         return found[0]
     if not cubes:
         raise InputError(
-            f"holds no array of rows, columns and bands, only {_listing(variables)}; save the "
+            f"holds no array of rows, columns and bands, only {listing(variables)}; save the "
             "cube with three axes"
         )
     lengths = {math.prod(v.shape) for v in variables if _names_wavelengths(v) and len(v.shape) < 3}
     spectral = [cube for cube in cubes if lengths & set(cube.shape)] or cubes
     if len(spectral) > 1:
-        raise InputError(f"holds several cubes: {_listing(spectral)}; choose one with --variable")
+        raise InputError(f"holds several cubes: {listing(spectral)}; choose one with --variable")
     return spectral[0]
 
 
@@ -191,13 +135,13 @@ def _wavelengths(cube: Variable, others: list[Variable], hints: Hints, notes: li
         if hints.wavelengths:
             return {}
         raise InputError(
-            f"has several lists that may be its wavelengths: {_listing([v for v, _ in found])}; "
+            f"has several lists that may be its wavelengths: {listing([v for v, _ in found])}; "
             "give the right ones with --band-wavelengths"
         )
     if not found:
         misfits = [v for v in others if v.key.startswith("wav") and _names_wavelengths(v)]
         if misfits and not hints.wavelengths and not any(v.is_vector(*cube.shape) for v in misfits):
-            notes.append(f"The wavelengths {_listing(misfits)} fit no axis and are not used.")
+            notes.append(f"The wavelengths {listing(misfits)} fit no axis and are not used.")
         return {}
     variable, values = found[0]
     unit = text(variable.fields, "units", "unit")
@@ -205,76 +149,8 @@ def _wavelengths(cube: Variable, others: list[Variable], hints: Hints, notes: li
 
 
 def _looks_like_wavelengths(variable: Variable, values: Array, cube: Variable) -> bool:
-    spatial = _ROWS.fullmatch(variable.key) or _COLUMNS.fullmatch(variable.key)
+    spatial = ROWS.fullmatch(variable.key) or COLUMNS.fullmatch(variable.key)
     steps = np.diff(values)
     in_range = any(values.min() * unit >= 300 and values.max() * unit <= 2600 for unit in (1, 1e3))
     ordered = (steps > 0).all() or (steps < 0).all()
     return bool(not spatial and len(values) == cube.shape[-1] > 3 and in_range and ordered)
-
-
-def _axes(variable: Variable, bands: int, notes: list[str]) -> str:
-    """A letter for each axis: y, x, b, or 1 for a spare one."""
-    shape = variable.shape
-    spare = [axis for axis, size in enumerate(shape) if size == 1][: max(len(shape) - 3, 0)]
-    free = [axis for axis in range(len(shape)) if axis not in spare]
-    names = dict(enumerate(map(key_of, variable.dimensions)))
-    letters = dict.fromkeys(spare, "1")
-    if len(free) == 3:
-        last_first = [free[2], free[0], free[1]]
-        unplaced = [
-            axis
-            for axis in last_first
-            if not (_ROWS.fullmatch(names.get(axis, "")) or _COLUMNS.fullmatch(names.get(axis, "")))
-        ] or last_first
-        named = [a for a in unplaced if re.search(r"band|channel|wav|spectr", names.get(a, ""))]
-        fitting = named or [axis for axis in unplaced if shape[axis] == bands] or unplaced
-        if len(fitting) > 1:
-            notes.append(
-                "The file does not say which axis is the bands; the last that fits is taken."
-            )
-        letters[fitting[0]] = "b"
-        free.remove(fitting[0])
-    if _COLUMNS.fullmatch(names.get(free[0], "")) and _ROWS.fullmatch(names.get(free[1], "")):
-        free.reverse()
-    letters.update(zip(free, "yx", strict=True))
-    return "".join(letters[axis] for axis in range(len(shape)))
-
-
-def _place(cube: Cube, chosen: Variable, axes: str, variables: list[Variable]) -> None:
-    """The CRS and transform, from CF's grid mapping or from attributes of those names."""
-    by_key = {variable.key: variable for variable in variables}
-    mapping = by_key.get(key_of(text(cube.fields, "grid mapping") or "spatial ref"))
-    fields = {**cube.fields, **(mapping.fields if mapping else {})}
-    stated = (fields.get(key) for key in ("crs wkt", "spatial ref", "crs"))
-    cube.crs = next((wkt for wkt in stated if isinstance(wkt, str) and "[" in wkt), None)
-
-    names = dict(zip(axes, map(key_of, chosen.dimensions), strict=False))
-    y, x = by_key.get(names.get("y", "")), by_key.get(names.get("x", ""))
-    height, width = cube.shape[:2]
-    if (
-        cube.crs
-        and y
-        and x
-        and y.is_vector(height)
-        and x.is_vector(width)
-        and min(height, width) > 1
-    ):
-        (top, down), (left, across) = _even_grid(y.values()), _even_grid(x.values())
-        if down and across:
-            cube.transform = (across, 0.0, left, 0.0, down, top)
-            return
-    for key, order in (("transform", [0, 1, 2, 3, 4, 5]), ("geotransform", [1, 2, 0, 4, 5, 3])):
-        values = None
-        if key in by_key and by_key[key].is_vector(6):  # MATLAB has no attributes
-            values = by_key[key].values()
-        elif cube.crs or not isinstance(fields.get(key), str):
-            values = numbers(fields, key)
-        if values is not None and values.size in (6, 9) and np.isfinite(values).all():
-            cube.transform = tuple(values[order].tolist())
-
-
-def _even_grid(centres: Array) -> tuple[float, float]:
-    """The first edge and the step, which is 0 where the centres are uneven."""
-    step = float(centres[-1] - centres[0]) / (len(centres) - 1)
-    even = np.allclose(np.diff(centres), step, rtol=0.01, atol=0)
-    return float(centres[0]) - step / 2, step if even else 0.0

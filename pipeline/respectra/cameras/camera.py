@@ -182,6 +182,15 @@ class Camera:
         balanced: Array = weights / weights.sum(axis=0)
         return balanced
 
+    def without_flare(self, responses: Array) -> Array:
+        """White-balanced responses (..., channels x shots), as the curves alone would give them."""
+        if self.origin != "chart":
+            return responses
+        shots = responses.shape[-1] // self.channels
+        flare, gain = (np.tile(part, shots).astype(np.float32) for part in (self.flare, self.gain))
+        corrected: Array = (responses - flare) / gain
+        return corrected
+
     @cached_property
     def xyz_to_camera(self) -> Array | None:
         """The 3x3 daylight colour matrix, as a raw file would give it; None unless 3 channels."""

@@ -42,6 +42,24 @@ def resolve_light(light: str | Path | Spectra | Any) -> Spectra:
     return Spectra(spectra.wavelengths, np.maximum(power, 0), spectra.names)
 
 
+def resolve_shots(lights: Any) -> list[Spectra]:
+    """One light per shot, from a list of lights or from a single one.
+
+    The CIE's daylight ends at 830 nm. For cameras that see further, it goes on as the sun does.
+    """
+    shots = list(lights) if isinstance(lights, list | tuple) else [lights]
+    if not shots:
+        raise SettingsError("the list of lights is empty; give one light per shot")
+    resolved = [resolve_light(light) for light in shots]
+    for index, light in enumerate(resolved):
+        name = shots[index]
+        if isinstance(name, str) and light.wavelengths[-1] == 830 and named_light(name):
+            sun = planck(_FORMULA_WAVELENGTHS[len(light.values) - 1 :], 5800)
+            power = np.r_[light.values, sun[1:] / sun[0] * light.values[-1]]
+            resolved[index] = Spectra(_FORMULA_WAVELENGTHS, power)
+    return resolved
+
+
 def named_light(name: str) -> Spectra | None:
     """The light of that CIE name or temperature, or None if it is neither."""
     key = _key(name)

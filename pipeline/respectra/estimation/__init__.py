@@ -1,0 +1,1 @@
+"""Estimating reflectance from a camera's responses."""

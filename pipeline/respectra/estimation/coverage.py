@@ -1,0 +1,57 @@
+"""Which wavelengths can be estimated, and the grid on which that is worked out."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from respectra.arrays import Array
+from respectra.cameras.camera import Camera
+from respectra.errors import InputError, SettingsError
+from respectra.spectral.grids import span
+from respectra.spectral.spectra import DEFAULT_WAVELENGTHS, as_wavelengths
+
+MAX_BANDS = 1000
+_INFERRED_NM = 50  # how far past a camera's last sensitivity a spectrum still follows from it
+
+
+def output_wavelengths(wavelengths: ArrayLike | None, camera: Camera) -> Array:
+    """The wavelengths asked for, once it is clear that the camera can speak for them."""
+    wanted = DEFAULT_WAVELENGTHS if wavelengths is None else as_wavelengths(wavelengths)
+    if (np.diff(wanted) < 0).any() or len(wanted) > MAX_BANDS:
+        raise SettingsError(f"give at most {MAX_BANDS} output wavelengths, in ascending order")
+    strength = (camera.sensitivities / camera.sensitivities.max(axis=0)).max(axis=1)
+    first, last = camera.wavelengths[[0, -1]]
+    cut_short = (wanted[0] < first - 10 and strength[0] > 0.15) or (
+        wanted[-1] > last + 10 and strength[-1] > 0.15
+    )
+    if cut_short:
+        raise InputError(
+            f"the camera's curves cover only {span(camera.wavelengths)}, and are still high at an "
+            f"end, but {span(wanted)} is asked for; give curves over that range, or ask for less"
+        )
+    seen = camera.wavelengths[strength > 0.01][[0, -1]]
+    low, high = seen[0] - _INFERRED_NM, seen[1] + _INFERRED_NM
+    if wanted[0] < low or wanted[-1] > high:
+        raise SettingsError(
+            f"{span(wanted)} is outside what the camera covers: it responds over {span(seen)}; "
+            f"ask for wavelengths within {low:g}-{high:g} nm"
+        )
+    return wanted
+
+
+def working_wavelengths(wanted: Array, known: Array, camera: Camera, what: str) -> Array:
+    """An even grid through the first output wavelength, as far as camera and library both reach.
+
+    The camera responds outside the output range too, and that must be explained, not folded in.
+    """
+    if wanted[0] < known[0] - 1e-6 or wanted[-1] > known[-1] + 1e-6:
+        raise InputError(
+            f"{what} covers {span(known)}, but {span(wanted)} is asked for; "
+            "ask for wavelengths within that range, or give a library that covers them"
+        )
+    finest = max(np.median(np.diff(wanted)) if len(wanted) > 1 else 10, np.median(np.diff(known)))
+    step = np.clip(finest, 1, 10)
+    first = max(known[0], min(camera.wavelengths[0], wanted[0]))
+    last = min(known[-1], max(camera.wavelengths[-1], wanted[-1]))
+    below, above = int((wanted[0] - first) / step + 1e-6), int((last - wanted[0]) / step + 1e-6)
+    grid: Array = wanted[0] + step * np.arange(-below, above + 1)
+    return grid if grid[-1] >= wanted[-1] - 1e-6 else np.append(grid, wanted[-1])

@@ -12,9 +12,9 @@ import xarray
 import zarr
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from readers.files import CENTRES, counts, described, refusal, values, write_geotiff
 
 import respectra as rs
+from readers.files import CENTRES, counts, described, refusal, values, write_geotiff
 from respectra.readers import relaid
 from respectra.readers.formats import open_source
 
@@ -167,6 +167,7 @@ def test_hdf5_with_groups_attributes_and_a_dividing_scale(tmp_path):
         )
         cube.attrs.update(Scale_Factor=10000.0, Data_Ignore_Value=-9999.0)
         file["site/Metadata/Wavelength"] = CENTRES
+        file.attrs["wavelength"] = "visible"
     np.testing.assert_allclose(values(tmp_path / "a.h5"), CUBE / 10000, rtol=1e-6)
     description = described(tmp_path / "a.h5")
     assert (description.wavelengths, description.block) == (tuple(CENTRES), (3, 4))

@@ -8,9 +8,9 @@ import tifffile
 import zarr
 from hypothesis import given
 from hypothesis import strategies as st
-from readers.files import CENTRES, counts, described, refusal, values, write_envi, write_png
 
 import respectra as rs
+from readers.files import CENTRES, counts, described, refusal, values, write_envi, write_png
 from respectra.demo.dng import write_dng
 from respectra.errors import SettingsError
 from respectra.readers.discovery import find_inputs, input_of

@@ -8,9 +8,9 @@ import rasterio
 import spectral
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from readers.files import CENTRES, ENVI_TYPES, counts, described, refusal, values, write_envi
 
 import respectra as rs
+from readers.files import CENTRES, ENVI_TYPES, counts, described, refusal, values, write_envi
 from respectra.readers import limits
 from respectra.readers.envi_header import parse_header
 from respectra.readers.formats import open_source
@@ -187,7 +187,11 @@ def test_a_rounded_float_limit_and_infinities_are_masked(header):
     [
         ({"data_units": "uW/(cm^2 sr nm)"}, {"kind": "radiance"}),
         ({"data_units": "W/m2/nm"}, {"kind": None}),
-        ({"bit_depth": 12}, {"saturation": 4095}),
+        ({"bit_depth": "12 bit"}, {"saturation": 4095}),
+        (
+            {"data_ignore_value": "None", "fwhm": [1, 2]},
+            {"widths": None, "wavelengths": tuple(CENTRES)},
+        ),
         ({"bit_depth": 12, "ceiling": 8190}, {"saturation": 8190}),
         (
             {"ceiling": 4095, "reflectance_scale_factor": 4095},

@@ -8,6 +8,8 @@ import rasterio
 import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
+
+import respectra as rs
 from readers.files import (
     CENTRES,
     counts,
@@ -19,8 +21,6 @@ from readers.files import (
     write_geotiff,
     write_png,
 )
-
-import respectra as rs
 from respectra.readers.pictures import profile_is_linear
 
 CUBE, RGB = counts((20, 35, 5)), counts((20, 35, 3), top=65535)

@@ -9,8 +9,8 @@ import rawpy
 import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
-from readers.files import counts, described, refusal, values
 
+from readers.files import counts, described, refusal, values
 from respectra.demo.dng import rational_tag, write_dng
 from respectra.readers.formats import open_source
 

@@ -2,9 +2,9 @@ import tempfile
 
 import numpy as np
 import zarr
-from readers.files import counts, refusal, values, write_envi
 
 import respectra as rs
+from readers.files import counts, refusal, values, write_envi
 from respectra.demo.dng import write_dng
 from respectra.readers.discovery import find_inputs
 from respectra.store.s3 import bucket_and_key

@@ -48,7 +48,7 @@ def write_geotiff(layer: Layer, path: Path) -> None:
             blocksize=side,
             compress="deflate",
             level=1,
-            overview_resampling="average" if is_float else "nearest",
+            overview_resampling="nearest",  # real spectra and flags, and far quicker than means
             bigtiff="if_safer",
             num_threads="all_cpus",
         )

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import xarray
 
 Window = tuple[slice, slice]
-_READ_AHEAD = 2
+_READ_AHEAD = 1
 
 
 class Layer:
@@ -61,7 +61,7 @@ class Layer:
         return np.ascontiguousarray(np.atleast_3d(values), self.dtype)
 
     def tiles(self, windows: Iterable[Window] | None = None) -> Iterator[tuple[Window, Array]]:
-        """Each window with its values. The next are decoded while the caller writes this one."""
+        """Each window with its values. The next is decoded while the caller writes this one."""
         pending: deque[tuple[Window, Future[Any]]] = deque()
         with ThreadPoolExecutor(_READ_AHEAD) as pool:
             for window in self.windows() if windows is None else windows:

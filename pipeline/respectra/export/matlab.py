@@ -15,7 +15,7 @@ from respectra.export.layer import Layer
 LARGEST_VERSION_5_BYTES = 2**31 - 2**10
 _CLASSES = {"float32": ("single", 7, 7), "uint8": ("uint8", 9, 2)}  # name, class and type codes
 _INT8, _INT32, _UINT32, _MATRIX = 1, 5, 6, 14
-_GATHERED_BYTES = 2**27
+_GATHERED_BYTES = 2**26
 
 
 def write_matlab(layer: Layer, path: Path) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -32,10 +33,9 @@ def cube_among(
     others = [variable for variable in numeric if variable is not chosen]
     fields = _translated(chosen, {**as_fields(attributes), **chosen.fields})
     notes: list[str] = []
-    if "wavelength" not in fields and "wavelengths" not in fields:
-        fields.update(_wavelengths(chosen, others, hints, notes))
-    listed = numbers(fields, "wavelength" if "wavelength" in fields else "wavelengths")
-    count = len(hints.wavelengths or ()) if listed is None else len(listed)
+    listed = _listed_in_attributes(fields, chosen)
+    fields.update(_wavelengths(chosen, others, hints, notes) if listed is None else listed)
+    count = len(fields.get("wavelength", hints.wavelengths or ()))
     axes = axes_of(chosen, count, notes)
     height, width, bands = (chosen.shape[axes.index(a)] if a in axes else 1 for a in "yxb")
     check_shape(height, width, bands)
@@ -119,6 +119,17 @@ def _translated(variable: Variable, fields: Fields) -> Fields:
     elif variable.key == "radiance" and not units:
         fields["units"] = "radiance"
     return fields
+
+
+def _listed_in_attributes(fields: Fields, cube: Variable) -> Fields | None:
+    """Take the wavelengths out of `fields`. An attribute of that name may be a mere remark."""
+    stated = {key: fields.pop(key, None) for key in ("wavelength", "wavelengths")}
+    for key in stated:
+        with suppress(InputError):
+            values = numbers(stated, key)
+            if values is not None and len(values) in cube.shape:
+                return {"wavelength": values}
+    return None
 
 
 def _wavelengths(cube: Variable, others: list[Variable], hints: Hints, notes: list[str]) -> Fields:

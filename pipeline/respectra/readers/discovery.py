@@ -91,7 +91,10 @@ class _Finder:
                 names = places.listing(folder)[0]
             except OSError:
                 names = []
-            inputs = group(folder, names, self._pattern)
+            shown = [
+                each for each in names if name.startswith(_HIDDEN) or not each.startswith(_HIDDEN)
+            ]
+            inputs = group(folder, shown, self._pattern)
             self._owners[folder] = {file: item for item in inputs for file in item.files}
         owners, (stem, suffix) = self._owners[folder], split(name)
         item = owners.get(path)

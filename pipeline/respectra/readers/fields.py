@@ -38,6 +38,8 @@ def numbers(fields: Fields, key: str) -> Array | None:
     value = fields.get(key)
     if isinstance(value, str):
         listed = value.strip().strip("{}[]")
+        if listed.lower() in ("none", "null", "n/a", "na", "unknown"):
+            return None
         if re.search(r";\s*[-+.\d]", listed):
             listed = listed.replace(",", ".")
         value = re.findall(r"[^\s,;\"']+", listed)

@@ -37,9 +37,9 @@ def meaning_of(fields: Fields, bands: int) -> Meaning:
     gains = np.ones(bands) if gains is None else gains
     offsets = np.zeros(bands) if offsets is None else offsets
 
-    ceiling, depth = number(fields, "ceiling"), number(fields, "bit depth")
-    if ceiling is None and depth is not None and 1 < depth <= 32:
-        ceiling = 2**depth - 1
+    ceiling, depth = number(fields, "ceiling"), re.match(r"[0-9]{1,2}", text(fields, "bit depth"))
+    if ceiling is None and depth and 1 < int(depth[0]) <= 32:
+        ceiling = 2 ** int(depth[0]) - 1
     factor = number(fields, "reflectance scale factor")
     if factor is not None:
         if not 1e-30 < factor < 1e30:

@@ -57,13 +57,19 @@ def _from_file(fields: Fields, bands: int, notes: list[str]) -> tuple[Array | No
         if centres is None or _are_indices(centres, unit):
             return None, None
         notes.append("The wavelengths were read from the band names.")
-    widths = per_band(fields, "fwhm", bands)
+    try:
+        widths = per_band(fields, "fwhm", bands)
+    except InputError:
+        widths = None
+        notes.append("The file's band widths do not fit its bands, and are not used.")
     if widths is not None and not (widths > 0).all():
         widths = None
     if re.fullmatch(_WAVENUMBER, unit) and (centres > 0).all():
         widths = None if widths is None else 1e7 * widths / centres**2
-        centres, unit = 1e7 / centres, "nm"
+        centres, unit = (1e7 / centres).round(6), "nm"
     factor = _nanometres_per_unit(centres, unit, notes)
+    if factor == 1:
+        return centres, widths
     return (centres * factor).round(6), None if widths is None else (widths * factor).round(6)
 
 

@@ -15,11 +15,14 @@ from respectra.arrays import Array
 from respectra.kernels.compile import kernel
 
 LANES = 32  # 31 bands and the uncertainty fill four AVX2 registers
-BATCH = 256  # pixels whose rows and weights stay in the first-level cache
+# Pixels whose rows and weights stay in the first-level cache. A power of two would put every
+# term's line in the same few sets of it.
+BATCH = 224
 INT16_FILL = -32768
 OUTSIDE = 1
 UNREPRESENTABLE = 2
 
+_UNROLLED_TERMS = (3, 6)  # three channels on the grid; off it, or between two tables
 _LARGEST = np.float32(1e30)  # leaves room for the sums, so that finite input stays finite
 _ZERO, _ONE = np.float32(0), np.float32(1)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
@@ -50,45 +53,72 @@ def _round_to_int16(builder: Any, values: Any) -> tuple[Any, Any]:
 def _add_rows(
     _: Any,
     rows: Any,
-    column: Any,
     starts: Any,
     weights: Any,
-    pixel: Any,
     terms: Any,
     out: Any,
-    at: Any,
+    stride: Any,
+    last: Any,
+    fits: Any,
 ) -> Any:
-    """Write one pixel's weighted sum of rows to out[at:at + LANES]; return (last lane, fits).
+    """For each of len(last) pixels, write its weighted sum of `terms` rows to out[pixel * stride:].
 
+    The sum's last lane goes to `last`, and `fits` is cleared where an int16 cannot hold the sum.
     LLVM does not keep so wide a sum in registers unless it is written as one vector.
     """
-    result = types.Tuple((types.float32, types.boolean))
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def address(position: int, offset: Any) -> Any:
-            array = context.make_array(signature.args[position])
-            return builder.gep(array(context, builder, arguments[position]).data, [offset])
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        names = "rows", "starts", "weights", "terms", "out", "stride", "last", "fits"
+        given = {
+            name: context.make_array(kind)(context, builder, value)
+            if hasattr(kind, "ndim")
+            else value
+            for name, kind, value in zip(names, signature.args, arguments, strict=True)
+        }
+        data = {
+            name: array.data for name, array in given.items() if name not in ("terms", "stride")
+        }
+        constant = given["terms"].type
 
-        first_column, pixel_index, term_count, out_index = (arguments[i] for i in (1, 4, 5, 7))
-        total = cgutils.alloca_once_value(builder, _FLOATS(None))
-        with cgutils.for_range(builder, term_count) as loop:
-            slot = builder.add(builder.mul(loop.index, loop.index.type(BATCH)), pixel_index)
-            start = builder.sext(builder.load(address(2, slot)), first_column.type)
-            row_address = address(0, builder.add(start, first_column))
-            row = builder.load(builder.bitcast(row_address, _FLOATS.as_pointer()), align=4)
-            weight = _splat(builder, builder.load(address(3, slot)))
-            product = builder.fmul(row, weight, flags=["contract"])
-            builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
-        values, fits = builder.load(total), cgutils.true_bit
-        last = builder.extract_element(values, ir.IntType(32)(LANES - 1))
-        if signature.args[6].dtype == types.int16:
-            values, fits = _round_to_int16(builder, values)
-        target = builder.bitcast(address(6, out_index), values.type.as_pointer())
-        builder.store(values, target, align=2)
-        return context.make_tuple(builder, result, (last, fits))
+        def at(name: str, index: Any) -> Any:
+            return builder.gep(data[name], [index])
 
-    index = types.intp
-    return result(rows, index, starts, weights, index, index, out, index), generate
+        def add_up(term_count: Any) -> None:
+            total = cgutils.alloca_once(builder, _FLOATS)
+            with cgutils.for_range(builder, given["last"].nitems) as pixel:
+                builder.store(_FLOATS([-0.0] * LANES), total)  # adding to -0 costs nothing
+                with cgutils.for_range(builder, term_count) as term:
+                    slot = builder.add(builder.mul(term.index, constant(BATCH)), pixel.index)
+                    start = at("rows", builder.sext(builder.load(at("starts", slot)), constant))
+                    row = builder.load(builder.bitcast(start, _FLOATS.as_pointer()), align=4)
+                    weight = _splat(builder, builder.load(at("weights", slot)))
+                    product = builder.fmul(row, weight, flags=["contract"])
+                    builder.store(
+                        builder.fadd(builder.load(total), product, flags=["contract"]), total
+                    )
+                values = builder.load(total)
+                final_lane = builder.extract_element(values, ir.IntType(32)(LANES - 1))
+                builder.store(final_lane, at("last", pixel.index))
+                if out.dtype == types.int16:
+                    values, fit = _round_to_int16(builder, values)
+                    with builder.if_then(builder.not_(fit), likely=False):
+                        builder.store(ir.IntType(8)(0), at("fits", pixel.index))
+                target = at("out", builder.mul(pixel.index, given["stride"]))
+                builder.store(values, builder.bitcast(target, values.type.as_pointer()), align=2)
+
+        def specialise(counts: tuple[int, ...]) -> None:
+            if not counts:
+                return add_up(given["terms"])
+            matches = builder.icmp_signed("==", given["terms"], constant(counts[0]))
+            with builder.if_else(matches) as (then, otherwise):
+                with then:
+                    add_up(constant(counts[0]))
+                with otherwise:
+                    return specialise(counts[1:])
+
+        specialise(_UNROLLED_TERMS)
+
+    return types.void(rows, starts, weights, types.intp, out, types.intp, last, fits), generate
 
 
 @kernel
@@ -176,6 +206,22 @@ def _share_of(table: int, positions: Array, gain: float, share: Array) -> bool:
 
 
 @kernel
+def _any_zero(values: Array) -> bool:
+    found = False
+    for i in range(values.size):
+        found |= values[i] == 0
+    return found
+
+
+@kernel
+def _mark_outside(outside: Array, cells: Array, off: Array, share: Array, marks: Array) -> None:
+    for i in range(marks.size):
+        marks[i] |= outside[np.uint32(cells[i])] if share[i] > _ZERO else 0
+    for i in range(marks.size):
+        marks[i] |= OUTSIDE if (off[i] != 0) & (share[i] > _ZERO) else 0
+
+
+@kernel
 def look_up(  # type: ignore[no-untyped-def]
     responses,
     positions,
@@ -203,7 +249,9 @@ def look_up(  # type: ignore[no-untyped-def]
     shares = np.zeros((tables, BATCH), np.float32)
     cells = np.zeros((tables, BATCH), np.int32)
     off_grid = np.zeros((tables, BATCH), np.int32)
-    needs_matrix = np.zeros(BATCH, np.int32)
+    ones, unwanted = np.ones(BATCH, np.float32), np.zeros(BATCH, np.float32)
+    fits = np.zeros(BATCH, np.uint8)
+    flat_rows = rows.reshape(-1)
     active = np.zeros(tables, np.intp)
     steps = np.zeros(3, np.int32)
     shares[0, :] = gain
@@ -220,7 +268,7 @@ def look_up(  # type: ignore[no-untyped-def]
                 active[used] = table
                 used += 1
 
-        needs_matrix[:] = 0
+        needs_matrix = False
         for rank in range(used):
             table, slot = active[rank], rank * corners
             scale, cell, off, share = weights[slot], cells[table], off_grid[table], shares[table]
@@ -235,46 +283,49 @@ def look_up(  # type: ignore[no-untyped-def]
                 _locate(fractions[axis], scale, origins[table, axis], side, step, cell, off)
                 steps[axis] = step * width
                 step *= side
-            unfolded = np.int32(folded_shift == 0)
             for i in range(BATCH):
                 scale[i] = share[i] * (_ZERO if scale[i] < _ZERO else scale[i])
             for i in range(BATCH):
-                starts[slot, i] = (first_node + cell[i] + (0 if off[i] else folded_shift)) * width
-            for i in range(BATCH):
-                needs_matrix[i] |= off[i] | unfolded
+                starts[slot, i] = (first_node + cell[i] + folded_shift * (off[i] == 0)) * width
+            needs_matrix |= folded_shift == 0
+            for i in range(size):
+                needs_matrix |= off[i] != 0
             _walk_simplex(fractions, steps, starts[slot:], weights[slot:])
 
-        short = long = used * corners
-        if needs_matrix[:size].any():
-            for rank in range(used):
-                table = active[rank]
-                off, share, unfolded = off_grid[table], shares[table], layouts[table, 4] == 0
-                for channel in range(channels + layouts[table, 6]):
-                    starts[long, :] = (layouts[table, 5] + channel) * width
-                    for i in range(BATCH):
-                        weights[long, i] = share[i] if unfolded | (off[i] != 0) else _ZERO
-                    if channel < channels:  # the row after the channels' is the offset
-                        for i in range(BATCH):
-                            weights[long, i] *= planes[channel, i]
-                    long += 1
+        terms = used * corners
+        for rank in range(used * needs_matrix):
+            table = active[rank]
+            off, share, unfolded = off_grid[table], shares[table], layouts[table, 4] == 0
+            for channel in range(channels + layouts[table, 6]):
+                start = (layouts[table, 5] + channel) * width
+                plane = planes[channel] if channel < channels else ones  # the offset's row is last
+                for i in range(BATCH):
+                    starts[terms, i] = start
+                for i in range(BATCH):
+                    weights[terms, i] = share[i] * plane[i] if unfolded | (off[i] != 0) else _ZERO
+                terms += 1
 
-        for i in range(size):
-            terms = long if needs_matrix[i] else short
-            at = (begin + i) * stride
-            last, fits = _add_rows(rows, 0, starts, weights, i, terms, out, at)
-            for column in range(LANES, width, LANES):
-                last, also = _add_rows(rows, column, starts, weights, i, terms, out, at + column)
-                fits &= also
-            if not fits:
-                for band in range(stride):
-                    out[at + band] = INT16_FILL
-            if detailed:
-                spread[begin + i] = last
-                marks[begin + i] = 0 if fits else UNREPRESENTABLE
+        # The last lanes go first, since they spill into the next pixel's first.
+        fits[:] = 1
+        for column in range(width - LANES, -1, -LANES):
+            wanted = detailed and column == width - LANES
+            last = spread[begin : begin + size] if wanted else unwanted[:size]
+            first = out[begin * stride + column :]
+            _add_rows(flat_rows[column:], starts, weights, terms, first, stride, last, fits)
 
         if detailed:
+            batch_marks = marks[begin : begin + size]
+            for i in range(size):
+                batch_marks[i] = 0 if fits[i] else UNREPRESENTABLE
+            for i in range(size * _any_zero(fits)):
+                if not fits[i]:
+                    out[(begin + i) * stride : (begin + i + 1) * stride] = INT16_FILL
             for rank in range(used):
                 table = active[rank]
-                for i in range(size):
-                    unknown = outside[layouts[table, 3] + cells[table, i]] | off_grid[table, i]
-                    marks[begin + i] |= OUTSIDE * unknown * (shares[table, i] > _ZERO)
+                _mark_outside(
+                    outside[layouts[table, 3] :],
+                    cells[table],
+                    off_grid[table],
+                    shares[table],
+                    batch_marks,
+                )

@@ -64,6 +64,10 @@ def test_the_real_linear_dng_has_three_planes_and_noise_about_black(data):
     assert ours.shape == (400, 600, 3)
     assert abs(ours - developed(data / "raw/nikon_linear.dng")).max() < 3e-4
     assert 0.05 < (ours < 0).mean() < 0.5
+    # The red plane's black and polynomial, as the file's tags give them.
+    with tifffile.TiffFile(data / "raw/nikon_linear.dng") as tiff:
+        x = (tiff.pages.first.pages[0].asarray()[..., 0] - 51.0) / (255 - 51)
+    np.testing.assert_allclose(ours[..., 0], 0.00011649 * x + 0.01479439 * x**3, rtol=1e-4)
 
 
 def test_real_matrices_and_exposures(data):
@@ -300,6 +304,33 @@ def test_oblong_pixels_are_resampled_by_libraw_with_saturation_masked(tmp_path):
     assert image.shape == developed(path).shape == (72, 48, 3)
     assert 9 < np.isnan(image).sum() < 40
     assert np.nanmax(abs(image - COLOUR[:3])) < 1e-4
+
+
+def test_a_diagonal_sensor_is_turned_by_libraw_and_its_ragged_edge_masked(tmp_path):
+    staggered = (50711, 3, 1, 2)
+    path = write_dng(tmp_path / "a.dng", np.full((80, 100), 4000), white=10000, tags=[staggered])
+    image = values(path)
+    assert image.shape == developed(path).shape
+    assert 0 < np.isnan(image).mean() < 0.15
+    assert np.nanmax(abs(image - 0.4)) < 0.004
+
+
+@pytest.mark.parametrize("peak", [0.9, 3])
+def test_a_floating_point_dng_has_no_gain_of_its_own(tmp_path, peak):
+    mosaic = flat_colour().astype("f4") / 10000
+    mosaic[10, 10] = peak
+    tags = [
+        (50706, 1, 4, (1, 4, 0, 0)),
+        (271, 2, 0, "Any"),
+        (33421, 3, 2, (2, 2)),
+        (33422, 1, 4, (0, 1, 1, 2)),
+    ]
+    tifffile.imwrite(
+        tmp_path / "a.dng", mosaic, photometric="cfa", extratags=[(*tag, True) for tag in tags]
+    )
+    image = values(tmp_path / "a.dng")
+    np.testing.assert_allclose(image[20, 20], COLOUR[:3], atol=3e-4)
+    assert np.isnan(image[10, 10, 0]) == (peak > 1)
 
 
 def test_an_unapplied_shading_map_is_mentioned(tmp_path):

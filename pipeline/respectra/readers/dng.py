@@ -128,15 +128,20 @@ class Dng:
                 x[:] = terms[0] + np.sign(x) * (np.polyval(terms[::-1], abs(x)) - terms[0])
         return curves
 
-    def notes(self) -> list[str]:
-        notes = []
-        if any(opcode == _GAIN_MAP for opcode, _ in self._opcodes()):
-            notes.append(
-                "The file's lens shading map is not applied; a flat field corrects shading."
-            )
-        if self.page.sampleformat != 1:
-            notes.append("A floating-point DNG that exceeds its white level is scaled to its peak.")
-        return notes
+    @property
+    def has_shading_map(self) -> bool:
+        return any(opcode == _GAIN_MAP for opcode, _ in self._opcodes())
+
+    def with_stated_white(self, levels: Levels, codes: Array) -> Levels:
+        """LibRaw takes floats that pass the white level to peak at white: a gain for each frame."""
+        if self.page.sampleformat == 1:
+            return levels
+        stated = self.numbers("WhiteLevel")
+        excess = float(np.nanmax(self.page.asarray())) / (1 if stated is None else stated[0])
+        if excess <= 1:
+            return levels
+        white = codes.max() / excess
+        return replace(levels, white=white, limit=np.full(levels.limit.shape, white))
 
     def _opcodes(self) -> Iterator[tuple[int, bytes]]:
         listed, at = bytes(self.page.tags.valueof("OpcodeList2", b"")), 4

@@ -1,5 +1,6 @@
 """PNG pictures, with all 16 bits kept."""
 
+import logging
 import struct
 import zlib
 from contextlib import ExitStack
@@ -24,6 +25,9 @@ from respectra.readers.source import Hints
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PLANES = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # by colour type
 _LINEAR_TRANSFER = 8  # in ITU-T H.273, which the cICP chunk follows
+
+# libpng remarks on harmless quirks of common files.
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
 
 
 def open_png(path: Path, hints: Hints, files: ExitStack) -> Cube:

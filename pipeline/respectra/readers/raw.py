@@ -22,6 +22,7 @@ from respectra.readers.tiff_structure import TIFF_SIGNATURES, check_page, is_pha
 _Window = Callable[[slice, slice], Array]
 _Pixels = tuple[_Window, tuple[int, ...], Encoding]
 _FLIP_OF_DEGREES = {90: 6, 180: 3, 270: 5}
+_SHADING_NOTE = "The file's lens shading map is not applied; a flat field corrects shading."
 
 
 class NotRawError(InputError):
@@ -39,7 +40,7 @@ class RawSource:
             raw = _unpack(path)
             # Phase One's calibration is applied only when LibRaw processes.
             must_process = is_phase_one(head)
-            notes = dng.notes() if dng else []
+            notes = [_SHADING_NOTE] if dng and dng.has_shading_map else []
             self._window: _Window | None
             self._window, shape, encoding = _pixels(raw, dng, must_process, notes)
             matrix, remarks = dng.daylight_matrix(shape[2]) if dng else (None, [])
@@ -125,12 +126,13 @@ def _pixels(raw: rawpy.RawPy, dng: Dng | None, must_process: bool, notes: list[s
         return _lossy(dng, sizes, flip)
     codes = np.atleast_3d(raw.raw_image_visible)[..., : _channels(raw)]
     levels = _levels(raw, codes.shape[2])
-    # A diagonal sensor and oblong pixels need resampling.
-    if must_process or codes.shape[:2] != (sizes.height, sizes.width) or sizes.pixel_aspect != 1:
+    is_diagonal = codes.shape[:2] != (sizes.height, sizes.width)
+    if must_process or is_diagonal or sizes.pixel_aspect != 1:
         notes.append("LibRaw must process this kind of raw, which clips noise below black.")
-        return _processed(raw, levels)
+        return _processed(raw, levels, is_diagonal)
     if dng:
         levels = dng.with_exact_black(levels, sizes.top_margin, sizes.left_margin, codes.shape)
+        levels = dng.with_stated_white(levels, raw.raw_image)
     if levels.white <= levels.floor + 1:
         raise InputError(
             f"has a white level of {levels.white:g} that is not above its black level of "
@@ -178,7 +180,7 @@ def _with_piles(levels: Levels, codes: Array, notes: list[str]) -> Levels:
     return replace(levels, limit=limit)
 
 
-def _processed(raw: rawpy.RawPy, levels: Levels) -> _Pixels:
+def _processed(raw: rawpy.RawPy, levels: Levels, is_diagonal: bool) -> _Pixels:
     def develop() -> Array:
         return raw.postprocess(
             demosaic_algorithm=rawpy.DemosaicAlgorithm.LINEAR,
@@ -195,6 +197,9 @@ def _processed(raw: rawpy.RawPy, levels: Levels) -> _Pixels:
     if saturated.any():  # developing the saturated sites alone shows where they reach
         sites[...] = saturated * np.uint16(levels.white)
         image[develop() > 0] = FILL
+    if is_diagonal:  # and a white sensor shows where the edges are blended with nothing
+        sites[...] = levels.white
+        image[develop() < 0.99 * FILL] = FILL
     encoding = Encoding("uint16", 1 / FILL, 0.0, FILL)
     return lambda rows, columns: image[rows, columns].copy(), image.shape, encoding
 

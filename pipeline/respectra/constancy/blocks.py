@@ -23,8 +23,6 @@ METHODS = ("spatio-spectral", "block-map", "pixel-map", "grey-world")
 
 # These methods cannot judge their own result: their mean errors on photographs, in degrees.
 _USUAL_ERRORS = {"block-map": 6.0, "pixel-map": 6.0, "grey-world": 4.5}
-# With fewer channels than this, one white cannot tell a lamp from a smooth light.
-_RESOLVING_CHANNELS = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,11 +93,12 @@ def _estimated(frames: Sequence[Array], camera: Camera, method: str, uniform: bo
     elif suits_network(camera):
         found = photograph_light(frames, camera, uniform=uniform)
     else:
-        white, spectrum, error = resolved_light(
-            _cells(frames), light_response(camera), light_prior()
-        )
+        response = light_response(camera)
+        white, spectrum, error = resolved_light(_cells(frames), response, light_prior())
+        if _resolves_lamps(camera):
+            guess = match_whites(spectrum[None], white[None], response)[0]
+            white = guess @ response
         found = Whites.uniform(white, error)
-        guess = spectrum if camera.channels >= _RESOLVING_CHANNELS else None
     found = found._replace(error=np.maximum(found.error, least_error(frames)))
     return _with_spectra(found, camera, guess)
 
@@ -125,6 +124,11 @@ def _lit_frames(frames: Sequence[Array], camera: Camera) -> list[Array]:
     return lit
 
 
+def _resolves_lamps(camera: Camera) -> bool:
+    """Whether a white can tell a lamp from a smooth light. A matrix knows only three channels."""
+    return camera.channels > 3 and camera.origin != "matrix"
+
+
 def _cells(frames: Sequence[Array]) -> Array:
     """The valid cells (n, channels) of all frames, with each frame's exposure taken out."""
     parts = [frame[valid_cells(frame)].astype(float) for frame in frames]
@@ -145,7 +149,7 @@ def _with_spectra(found: Whites, camera: Camera, guess: Array | None = None) -> 
         mean = spectra[0]
     else:
         wavelengths, response = LIGHT_WAVELENGTHS, light_response(camera)
-        if camera.channels >= _RESOLVING_CHANNELS:
+        if _resolves_lamps(camera):
             if guess is None:
                 guess = spectrum_of_white(whites[0], response, light_prior())
             spectra = match_whites(guess[None], whites, response)

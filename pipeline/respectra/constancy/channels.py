@@ -30,20 +30,28 @@ def band_centres(camera: Camera) -> Array:
 
 
 def match_whites(spectra: Array, whites: Array, response: Array) -> Array:
-    """Spectra (n, bands) times the smoothest positive curves that give them these whites."""
+    """Spectra (n, bands) times the smoothest positive curves that give them these whites.
+
+    Past three channels the match is to about 1%: overlapping channels would turn the noise of a
+    white into ripples, and some whites come from no light at all.
+    """
     bands, channels = response.shape
+    slack = np.eye(channels) * (1e-8 if channels <= 3 else 1e-4)
     spectra = spectra * (whites.sum(axis=1) / (spectra @ response).sum(axis=1))[:, None]
     curves = _BENDING @ (np.abs(response) / np.abs(response).sum(axis=0))
     products = (response[:, :, None] * curves[:, None]).reshape(bands, -1)
-    for _ in range(12):
+    amounts = np.zeros_like(whites)
+    for _ in range(20):
+        # A camera takes a light that has faded by its last wavelength to be dark beyond it.
+        spectra[:, -1] *= spectra[:, -1] > 0.02 * spectra.max(axis=1)
         seen = np.maximum(spectra @ response, 1e-3 * whites)
-        miss = np.log(whites / seen)
+        miss = np.log(whites / seen) - amounts @ slack
         if np.abs(miss).max() < 1e-5:
             break
         slopes = (spectra @ products).reshape(-1, channels, channels) / seen[..., None]
-        steps = np.linalg.solve(slopes + 1e-6 * np.eye(channels), miss[..., None])[..., 0]
-        change = steps @ curves.T
-        # Short steps keep a white that no light gives from running away.
-        spectra = spectra * np.exp(change / np.maximum(1, np.abs(change).max(1, keepdims=True)))
+        steps = np.linalg.solve(slopes + slack, miss[..., None])[..., 0]
+        steps /= np.maximum(1, np.abs(steps @ curves.T).max(axis=1, keepdims=True))
+        amounts += steps
+        spectra = spectra * np.exp(steps @ curves.T)
     scaled: Array = spectra / spectra.mean(axis=1, keepdims=True)
     return scaled

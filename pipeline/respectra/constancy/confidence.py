@@ -11,7 +11,7 @@ _DOUBTFUL_DEGREES = 5.0
 _ONE_COLOUR_DEGREES = 10.0
 _ENOUGH_CELLS = 500
 _MOST_NOISE = np.radians(4) ** 2
-_FEW_COLOURS = np.radians(1.0) ** 2
+_FEW_COLOURS = np.radians(0.5) ** 2
 
 
 def confidence_of(error: Array) -> Array:

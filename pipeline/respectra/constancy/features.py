@@ -45,8 +45,8 @@ def chroma_to_rgb(chroma: Array, xp: Any = np) -> Array:
 def block_features(pictures: Array, valid: Array, unknown_camera: Array) -> tuple[Array, Array]:
     """Features (n, tiles, blocks of a tile, FEATURES) and each picture's mean log chroma (n, 2).
 
-    `valid` is (n, 64, 64) and `unknown_camera` (n,). The last feature is 1 for a block that has
-    a valid pixel; any other block is all zeros.
+    `valid` is (n, 64, 64). Where `unknown_camera` (n,) is true, no feature depends on the gains
+    of the channels. The last feature is 1 for a block with a valid pixel; other blocks are zeros.
     """
     count = len(pictures)
     present = _corners(valid[:, None]).astype(np.float32)
@@ -64,18 +64,20 @@ def block_features(pictures: Array, valid: Array, unknown_camera: Array) -> tupl
     mean, edge = mean / grey + _DARK, edge / grey
     grey_chroma, chroma = log_chroma(grey, 1), log_chroma(mean, 1)
     level, contrast = mean.mean(axis=1, keepdims=True), edge / mean
+    known = ~unknown_camera[:, None, None]
+    placed = grey_chroma * known
     # The factors bring each feature near unit spread.
     features = used * np.concatenate(
         [
             3 * chroma,
-            1.5 * np.tanh(2 * (chroma + grey_chroma)),
-            np.broadcast_to(2 * grey_chroma, chroma.shape),
+            1.5 * np.tanh(2 * (chroma + placed)),
+            np.broadcast_to(2 * placed, chroma.shape),
             0.7 * np.log(level),
             2 * np.sqrt(level / level.max(axis=2, keepdims=True)) - 1,
             1.5 * np.tanh(2 * log_chroma(np.abs(edge) + 0.01 * mean, 1)),
             3 * np.sqrt(np.abs(contrast[:, 1:2])) - 1,
             np.tanh(25 * (contrast[:, ::2] - contrast[:, 1:2])),
-            2 * used * unknown_camera[:, None, None],
+            2 * used * ~known,
             used,
         ],
         axis=1,

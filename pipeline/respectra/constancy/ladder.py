@@ -7,7 +7,7 @@ import numpy as np
 from respectra.arrays import Array
 from respectra.constancy.priors import LIGHT_WAVELENGTHS
 from respectra.spectral.grids import interpolation
-from respectra.spectral.lights import resolve_light
+from respectra.spectral.lights import black_body, daylight
 from respectra.spectral.spectra import Spectra
 
 # 15,800 K down to 1,750 K, with rungs at daylight (6,520 K) and tungsten (3,000 K).
@@ -17,7 +17,9 @@ _KELVINS = np.round(1e6 / (1e3 / 3 + 30 * np.arange(-9, 9)))
 @cache
 def rungs() -> Array:
     """(rungs, bands) on LIGHT_WAVELENGTHS, mean 1: daylights, then black bodies."""
-    lights = np.array([resolve_light(f"{k:.0f}K").held(LIGHT_WAVELENGTHS) for k in _KELVINS])
+    lights = np.array(
+        [(daylight(k) if k > 4500 else black_body(k)).held(LIGHT_WAVELENGTHS) for k in _KELVINS]
+    )
     lights /= lights.mean(axis=1, keepdims=True)
     lights.flags.writeable = False
     return lights

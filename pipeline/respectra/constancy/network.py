@@ -23,7 +23,7 @@ LAYERS = {
     **{f"whole_{i}": (2 * _WIDTH, _WIDTH) for i in range(_ROUNDS)},
     **{f"update_{i}": (_WIDTH, _WIDTH) for i in range(_ROUNDS)},
     "summary": (2 * _WIDTH, _WIDTH),
-    "out_tile": (_WIDTH, 3),
+    "out_tile": (_WIDTH, 5),
     "out_whole": (_WIDTH, 4),
 }
 
@@ -37,7 +37,8 @@ class Reading(NamedTuple):
 
     chroma: Array  # (n, 2), if one light is assumed
     log_error: Array  # (n,)
-    tile_chroma: Array  # (n, tiles, 2)
+    votes: Array  # (n, tiles, 2): each tile's own estimate of that light, which aids the fit
+    tile_chroma: Array  # (n, tiles, 2), if several lights are assumed
     tile_log_error: Array  # (n, tiles)
     several_lights: Array  # (n,), log odds
     coverage: Array  # (n, tiles), the share of each tile that is valid
@@ -75,6 +76,7 @@ def read_light(weights: Weights, features: Array, grey: Array, xp: Any = np) -> 
     return Reading(
         chroma=grey + 0.3 * whole[:, :2],
         log_error=whole[:, 2] + 1,
+        votes=grey[:, None] + 0.3 * local[..., 3:],
         tile_chroma=grey[:, None] + 0.3 * local[..., :2],
         tile_log_error=local[..., 2] + 1,
         several_lights=whole[:, 3],

@@ -9,9 +9,9 @@ from respectra.cameras.camera import Camera
 from respectra.constancy.features import (
     GRID,
     SIDE,
-    XYZ_TO_REFERENCE,
     block_features,
     chroma_to_rgb,
+    log_chroma,
     to_reference,
 )
 from respectra.constancy.layers import Weights, load_networks
@@ -20,16 +20,19 @@ from respectra.constancy.whites import Whites, unit, valid_cells
 from respectra.spectral.grids import interpolation
 
 # The map fades in between these log odds, so that a frame near the line does not flicker.
-_ONE_LIGHT, _SEVERAL_LIGHTS = 0.0, 1.0
+_ONE_LIGHT, _SEVERAL_LIGHTS = -0.5, 0.5
+# Where 3000 K falls for the measured photographic cameras, to within 0.05.
+_TUNGSTEN = np.array([0.56, -0.59])
 
 
 def suits_network(camera: Camera) -> bool:
-    """Whether the camera's three channels are near enough to red, green and blue."""
+    """Whether lights look to this camera, through its matrix, as they do to an ordinary one."""
     if camera.channels != 3 or camera.xyz_to_camera is None:
         return False
-    matrix = camera.xyz_to_camera @ np.linalg.inv(XYZ_TO_REFERENCE)
-    daylight = matrix.sum(axis=1, keepdims=True)
-    return bool(daylight.min() > 0 and np.linalg.cond(matrix / daylight) < 8)
+    if camera.origin in ("matrix", "generic"):
+        return True
+    tungsten = to_reference(camera.xyz_to_camera) @ camera.white("3000K")
+    return bool(tungsten.min() > 0 and np.abs(log_chroma(tungsten) - _TUNGSTEN).max() < 0.1)
 
 
 def photograph_light(
@@ -43,7 +46,11 @@ def photograph_light(
     assert camera.xyz_to_camera is not None
     networks = list(networks or load_networks("constancy_photographs").values())
     matrix = to_reference(camera.xyz_to_camera)
-    readings = [_read(frame, matrix, camera.origin == "generic", networks) for frame in frames]
+    unknown = camera.origin == "generic"
+    if unknown:  # its gains may be anything, so make the mean colour grey and read from there
+        grey = np.concatenate([frame[valid_cells(frame)] for frame in frames]).mean(axis=0)
+        matrix = matrix * np.linalg.inv(matrix).sum(axis=1) / np.maximum(unit(grey), 0.01)
+    readings = [_read(frame, matrix, unknown, networks) for frame in frames]
     errors = np.exp([reading.log_error for reading in readings])
     chroma = np.average([reading.chroma for reading in readings], axis=0, weights=errors**-2)
     # Frames of a sequence tend to show the same things, so their errors do not average out.

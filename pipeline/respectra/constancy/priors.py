@@ -12,8 +12,8 @@ from respectra.priors.bundled import load_prior
 LIGHT_WAVELENGTHS: Array = np.arange(380.0, 781.0, 5.0)
 LIGHT_WAVELENGTHS.flags.writeable = False
 
-# Added to a light of mean 1 before the logarithm, since lamps have bands with no energy.
-FLOOR = 0.03
+# Added to a light of mean 1 before the logarithm, or a lamp's darkest bands would count most.
+FLOOR = 0.4
 
 
 class LightPrior(NamedTuple):
@@ -33,8 +33,8 @@ def smoothness(wavelengths: Array, length: float) -> Array:
 def build_light_prior(parameters: Mapping[str, Array]) -> LightPrior:
     """Widen the fitted kinds, by their `novelty`, to take in lights that were not in the fit."""
     factors, between = (parameters[name].astype(float) for name in ("factors", "between"))
-    unseen = between.T @ between + 0.36**2 * smoothness(LIGHT_WAVELENGTHS, 60)
-    unseen += 0.2**2 * smoothness(LIGHT_WAVELENGTHS, 4)
+    unseen = between.T @ between + 0.25**2 * smoothness(LIGHT_WAVELENGTHS, 60)
+    unseen += 0.6**2 * smoothness(LIGHT_WAVELENGTHS, 4)
     anyway = 0.04**2 * smoothness(LIGHT_WAVELENGTHS, 100) + 0.01**2 * np.eye(len(unseen))
     covariances = factors.swapaxes(1, 2) @ factors + anyway
     covariances += parameters["novelty"][:, None, None] * unseen

@@ -1,6 +1,7 @@
 """Reduces a frame of any size to the means of square cells, one window at a time."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ def _strips(image: Any) -> list[tuple[int, int]]:
         edges = [0, *np.cumsum(image.chunks[0]).tolist()]
     else:
         edges = [*range(0, height, max(1, _STRIP_VALUES // (width * channels))), height]
-    return list(zip(edges[:-1], edges[1:], strict=True))
+    return list(pairwise(edges))
 
 
 @kernel

@@ -19,7 +19,7 @@ from respectra.spectral.spectra import DEFAULT_WAVELENGTHS
 
 _MOST_SURFACES = 4096
 # Real scenes stray further than composed ones, so the network's covariance is given a long tail.
-_WIDENINGS = np.array([1.5, 4.0, 12.0])
+_WIDENINGS = np.array([0.8, 2.0, 6.0])
 _WIDENING_SHARES = np.array([0.6, 0.3, 0.1])
 _TO_LIGHT_GRID = interpolation(DEFAULT_WAVELENGTHS, LIGHT_WAVELENGTHS)
 _BEYOND = np.abs(LIGHT_WAVELENGTHS - np.clip(LIGHT_WAVELENGTHS, 400, 700)) / 100
@@ -83,15 +83,17 @@ def _posterior(
     """Weigh a white, whose log has one of the covariances `doubts`, against each kind of light."""
     gains, shapes = _gains_and_shapes(response)
     white = white / white.mean()
+    # The prior is over log(white + FLOOR), which moves less than log(white) does.
     damping = white / (white + FLOOR)
-    doubts = doubts * np.outer(damping, damping) + 1e-6 * np.eye(len(white))
+    damped = doubts * damping
 
     kinds = np.exp(prior.means)
     expected = kinds @ shapes
     slopes = kinds[:, :, None] * shapes / expected[:, None]
     cross = prior.covariances @ slopes
     # The constant is the variance of the overall level, which is free.
-    totals = (slopes.swapaxes(1, 2) @ cross)[:, None] + doubts + 10
+    totals = (slopes.swapaxes(1, 2) @ cross)[:, None] + damping[:, None] * damped + 10
+    totals += 1e-6 * np.eye(len(white))
     misses = np.log((white + FLOOR) / expected)[:, None]
     precisions = np.linalg.inv(totals)
     pulls = (precisions @ misses[..., None])[..., 0]
@@ -99,16 +101,14 @@ def _posterior(
     shares = np.exp(scores - scores.max()) * np.outer(prior.shares, doubt_shares)
     shares /= shares.sum()
 
-    corrections = (doubts @ pulls[..., None])[..., 0]
+    corrections = (damped @ pulls[..., None])[..., 0]
     correction = np.tensordot(shares, corrections, 2)
     log_spectrum = np.tensordot(shares, prior.means[:, None] + pulls @ cross.swapaxes(1, 2), 2)
-    spectrum = np.maximum(np.exp(log_spectrum) - FLOOR, 1e-3)
-    # A lamp that has faded by an end stays dark beyond it, where a camera may still see.
-    spectrum[[0, -1]] *= spectrum[[0, -1]] > 0.03 * spectrum.max()
+    spectrum = np.maximum(np.exp(log_spectrum) - FLOOR, 0.01)
     direction = unit(white * np.exp(-correction) * gains)
 
     disagreement = corrections - correction
-    covariance = np.tensordot(shares, doubts - doubts @ precisions @ doubts, 2)
+    covariance = np.tensordot(shares, doubts - damped @ precisions @ damped.swapaxes(1, 2), 2)
     covariance += np.einsum("kd,kdi,kdj->ij", shares, disagreement, disagreement)
     sideways = (np.eye(len(white)) - np.outer(direction, direction)) * direction
     error = np.degrees(np.sqrt(max(np.trace(sideways @ covariance @ sideways.T), 0)))

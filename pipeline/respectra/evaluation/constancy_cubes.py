@@ -10,6 +10,7 @@ from respectra.constancy.channels import light_response
 from respectra.constancy.priors import LIGHT_WAVELENGTHS, LightPrior, build_light_prior
 from respectra.constancy.reduce import reduce_image
 from respectra.constancy.resolved import resolved_light
+from respectra.constancy.whites import valid_cells
 from respectra.fitting.constancy_data import load_lights, load_scenes
 from respectra.fitting.constancy_lights import fit_light_prior
 from respectra.spectral.colorimetry import spectral_angle
@@ -23,7 +24,7 @@ _SAME_LAMP_DEGREES = 2.0
 
 
 def unseen_lights(data_dir: Path) -> tuple[LightPrior, dict[str, Spectra]]:
-    """A prior fitted without the later half of the daylights and six sources of lamps; and those."""
+    """A prior fitted without half the daylights and six sources of lamps, and those lights."""
     days, lamps = (load_lights(data_dir, name).values for name in ("daylight_stanford", "lamps"))
     named = np.array([name.startswith(_LEFT_OUT) for name in load_lights(data_dir, "lamps").names])
     nearest = spectral_angle(lamps[:, None], lamps[named]).min(axis=1)
@@ -54,7 +55,8 @@ def light_errors(
     to_light_grid = interpolation(DEFAULT_WAVELENGTHS, LIGHT_WAVELENGTHS)
     rows = []
     for scene in scenes:
-        cells = reduce_image(scene).reshape(-1, scene.shape[-1])
+        reduced = reduce_image(scene)
+        cells = reduced[valid_cells(reduced)]
         for light in rng.choice(lights.values, draws, replace=False):
             rendering = (to_light_grid * light @ response).astype(np.float32)
             brightest = (scene @ rendering).max(axis=(0, 1))

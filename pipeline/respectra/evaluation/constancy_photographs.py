@@ -1,13 +1,16 @@
 """The light of real photographs, each read by the network that never saw its camera."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from respectra.arrays import Array
 from respectra.cameras.camera import Camera
+from respectra.constancy.estimate import estimate_light
 from respectra.constancy.layers import load_networks
 from respectra.constancy.photograph import photograph_light
+from respectra.constancy.reduce import cell_sums
 from respectra.constancy.whites import spread_whites, unit
 from respectra.fitting.constancy_data import Photographs
 from respectra.spectral.colorimetry import spectral_angle
@@ -37,6 +40,27 @@ def unseen_errors(name: str, photographs: Photographs, truths: Array | None = No
         estimates = (image.mean(axis=(0, 1)), one.whites, spread_whites(whites, image.shape)[valid])
         rows.append([spectral_angle(e, truth).mean() for e in estimates] + [one.error.item()])
     return Errors(*np.transpose(rows))
+
+
+def method_errors(photographs: Photographs, methods: Sequence[str], count: int) -> list[float]:
+    """Each method's mean error on photographs spread evenly through the collection."""
+    camera = Camera.from_matrix(photographs.xyz_to_camera)
+    chosen = np.linspace(0, len(photographs.whites) - 1, count).astype(int)
+    estimates = [
+        [estimate_light(image, camera, method).white for image in photographs.images[chosen]]
+        for method in methods
+    ]
+    return list(spectral_angle(np.array(estimates), photographs.whites[chosen]).mean(axis=1))
+
+
+def reduction_shifts(frame: Array, camera: Camera, factors: Sequence[int]) -> list[float]:
+    """The angle between a frame's white and that of the frame averaged down by each factor."""
+    white, shifts = estimate_light(frame, camera).white, []
+    for factor in factors:
+        sums, counts = cell_sums(frame, 0, 0, factor)
+        smaller = estimate_light(sums / np.maximum(counts, 1)[..., None], camera)
+        shifts.append(float(spectral_angle(smaller.white, white)))
+    return shifts
 
 
 def relit_by_two(

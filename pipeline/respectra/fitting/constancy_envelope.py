@@ -17,8 +17,9 @@ from respectra.fitting.constancy_training import train
 from respectra.spectral.colorimetry import reflectance_to_xyz_matrix
 from respectra.spectral.spectra import DEFAULT_WAVELENGTHS
 
-STEPS = 8000
+STEPS = 9000
 _BATCH = 96
+_WEIGHT_DECAY = 0.05
 _PIXELS = 48
 
 
@@ -37,7 +38,7 @@ def fit_envelope_network(data_dir: Path, rng: np.random.Generator, steps: int = 
         envelopes = imaged.max(axis=1, keepdims=True)
         return surface_features(imaged / envelopes), np.log(envelopes[:, 0]) @ COSINES
 
-    return train(LAYERS, _loss, draw_batch, steps, rng)
+    return train(LAYERS, _loss, draw_batch, steps, _WEIGHT_DECAY, rng)
 
 
 def _photographed_scenes(data_dir: Path, materials: Materials, rng: np.random.Generator) -> Array:
@@ -75,38 +76,60 @@ def _composed_scenes(materials: Materials, count: int, rng: np.random.Generator)
     greys = neutrals(materials)
     grey = rng.random(shape) < rng.choice([0, 0, 0.1, 0.3], (count, 1))
     chosen[grey] = rng.choice(greys, grey.sum())
-    with_white = rng.random(count) < 0.25
-    whites = greys[materials.spectra[greys].mean(axis=1) > 0.55]
-    chosen[with_white, 0] = rng.choice(whites, with_white.sum())
 
     logs = np.log(materials.spectra[chosen]) * rng.lognormal(0.08, 0.2, (*shape, 1))
+    # Measured materials lean to red, which the network must not take for a law.
+    mirrored = rng.random(shape) < rng.choice([0, 0, 0, 0.5], (count, 1))
+    logs[mirrored] = logs[mirrored][:, ::-1]
+    invented = rng.random(count) < 0.1
+    logs[invented] = -np.logaddexp(0, 1 + _ripples(shape, rng)[invented] * rng.uniform(0.5, 2))
     logs += np.gradient(logs, axis=-1) * rng.normal(0, 0.5, (*shape, 1))  # shifts in wavelength
     logs += 0.03 * _ripples(shape, rng)
     logs += rng.normal(0, rng.uniform(0, 0.6, (count, 1, 1)), (*shape, 1))
     tint = rng.uniform(0, 0.6, (count, 1, 1)) * (rng.random((count, 1, 1)) < 0.15)
     logs += tint * logs[:, -1:] * rng.uniform(0.3, 1, (*shape, 1))
 
+    painted = rng.random(shape) < rng.choice([0, 0, 0.1, 0.3], (count, 1))
+    painted[:, 0] = rng.random(count) < 0.45
+    levels = np.where(np.arange(_PIXELS) == 0, 0.1, -1) + rng.normal(0, 0.5, shape)
+    logs[painted] = (_paints(shape, rng) + levels[..., None])[painted]
+
     kinds = np.exp(rng.uniform(np.log(1.5), np.log(_PIXELS), (count, 1))).astype(int)
     pixel = np.arange(_PIXELS)
     scenes = np.take_along_axis(np.exp(logs), (pixel % kinds)[..., None], axis=1)
     repeat = (pixel >= kinds)[..., None]
     scenes *= np.where(repeat, rng.uniform(0.1, 1, (*shape, 1)), 1)
-    blend = rng.random((*shape, 1)) * (rng.random((*shape, 1)) < 0.3) * repeat
+    # Edges mix two surfaces, in shares that a lens makes vary with wavelength.
+    blend = rng.random((*shape, 1)) + _ripples(shape, rng) * rng.uniform(0, 0.1, (count, 1, 1))
+    blend = blend.clip(0, 1) * (rng.random((*shape, 1)) < 0.3) * repeat
     blended: Array = scenes + blend * (np.roll(scenes, 1, axis=1) - scenes)
     return blended.astype(np.float32)
 
 
+def _paints(shape: tuple[int, int], rng: np.random.Generator) -> Array:
+    """Log reflectances of white paint and paper: flat, down to a pigment's edge in the violet."""
+    count = shape[0]
+    edge = rng.uniform(370, 412, (count, 1, 1)) + rng.normal(0, 5, (*shape, 1))
+    fall = np.log1p(np.exp((edge - DEFAULT_WAVELENGTHS) / rng.uniform(6, 12, (count, 1, 1))))
+    paints: Array = 0.02 * _ripples(shape, rng) - np.minimum(fall, 1.5)
+    paints[rng.random(count) < 0.35] *= 0.1  # reference tiles are flat throughout
+    return paints
+
+
 def _imaged(scenes: Array, rng: np.random.Generator) -> Array:
-    """Add highlights, flare and noise."""
+    """Add highlights, flare, noise, and now and then a pixel with dead bands."""
     count, pixels, _ = scenes.shape
-    gloss = rng.exponential(rng.choice([0, 0, 0.03, 0.15], (count, 1, 1)), (count, pixels, 1))
+    each = (count, 1, 1)
+    top = scenes.max(axis=(1, 2), keepdims=True)
+    gloss = rng.exponential(rng.choice([0, 0, 0.03, 0.15, 0.5], each), (count, pixels, 1))
     gloss *= rng.random(gloss.shape) < 0.1
-    flare = rng.choice([0, 0.003, 0.015], (count, 1, 1)) * np.exp(0.4 * _ripples((count, 1), rng))
-    noise = rng.standard_normal(scenes.shape, np.float32) * rng.uniform(0, 0.015, (count, 1, 1))
-    imaged: Array = (scenes + scenes.max(axis=(1, 2), keepdims=True) * (gloss + flare)) * (
-        1 + noise
-    )
-    return imaged.astype(np.float32)
+    flare = rng.choice([0, 0.003, 0.015], each) * np.exp(0.4 * _ripples((count, 1), rng))
+    imaged: Array = scenes + top * (gloss + flare)
+    noise = imaged * rng.uniform(0, 0.015, each) + top * rng.choice([0, 0.001, 0.004], each)
+    imaged += noise * rng.standard_normal(scenes.shape, np.float32)
+    dead = (rng.random((count, 1, 1)) < 0.1) & (rng.random((count, 1, imaged.shape[2])) < 0.3)
+    imaged[:, -1:] *= ~dead
+    return np.maximum(imaged, 1e-4 * top).astype(np.float32)
 
 
 def _ripples(shape: tuple[int, int], rng: np.random.Generator) -> Array:

@@ -24,7 +24,7 @@ def fit_light_prior(
     families = [
         (np.vstack([_logs(daylights), _logs(standard_days)]), 2, 0.42, 0.0),
         (_logs(glowing), 2, 0.15, 0.002),
-        (lamp_logs, _LAMP_KINDS, 0.4, 0.05),
+        (lamp_logs, _LAMP_KINDS, 0.4, 0.08),
         (lamp_logs, 1, 0.03, 1.0),
     ]
     kinds = []

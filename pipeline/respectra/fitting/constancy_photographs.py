@@ -14,9 +14,11 @@ from respectra.fitting.constancy_rendering import render_still_lifes
 from respectra.fitting.constancy_training import train
 from respectra.fitting.constancy_views import Balanced, draw_views
 
-STEPS = 10_000
+STEPS = 12_000
 _BATCH = 32
-_RENDERED_SHARE = 0.2
+# Strong, since a few thousand photographs are soon learnt by heart.
+_WEIGHT_DECAY = 0.18
+_RENDERED_SHARE = 0.27
 # A typical raw response to daylight, so that the loss is the angle that a user would measure.
 _RAW_GAINS = np.array([0.46, 1.0, 0.72], np.float32)
 
@@ -33,7 +35,7 @@ def fit_photograph_network(
     textures = np.concatenate([np.abs(part.pictures[:, 1]) for part in parts])
     parts.append(render_still_lifes(data_dir, textures, int(_RENDERED_SHARE * len(textures)), rng))
     scenes = Balanced(*map(np.concatenate, zip(*parts, strict=True)))
-    return train(LAYERS, _loss, lambda: draw_views(scenes, _BATCH, rng), steps, rng)
+    return train(LAYERS, _loss, lambda: draw_views(scenes, _BATCH, rng), steps, _WEIGHT_DECAY, rng)
 
 
 def balanced(photographs: Photographs) -> Balanced:
@@ -60,8 +62,8 @@ def _loss(
     reading = read_light(weights, features, grey, xp)
     whole = with_its_forecast(degrees_between(reading.chroma, truth.mean(1)), reading.log_error)
     tiles = with_its_forecast(degrees_between(reading.tile_chroma, truth), reading.tile_log_error)
+    votes = degrees_between(reading.votes, truth)
+    tiles = xp.where(two_lights[:, None], 0.9 * tiles, 0.25 * votes)
     tiles = (tiles * reading.coverage).sum(axis=1) / reading.coverage.sum(axis=1)
     verdict = jax.nn.softplus(reading.several_lights * (1 - 2 * two_lights))
-    return (
-        (1 - 0.8 * two_lights) * whole + (0.25 + 0.75 * two_lights) * tiles + 2 * verdict
-    ).mean()
+    return ((1 - 0.85 * two_lights) * whole + tiles + 2 * verdict).mean()

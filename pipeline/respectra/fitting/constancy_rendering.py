@@ -10,13 +10,20 @@ import numpy as np
 
 from respectra.arrays import Array
 from respectra.constancy.features import SIDE, log_chroma, to_reference
-from respectra.fitting.constancy_data import Materials, load_lights, load_materials, load_matrices
+from respectra.fitting.constancy_data import (
+    Materials,
+    load_lights,
+    load_materials,
+    load_matrices,
+    load_scenes,
+)
 from respectra.fitting.constancy_views import Balanced
 from respectra.spectral.lights import resolve_light
 from respectra.spectral.spectra import DEFAULT_WAVELENGTHS, Spectra
 
 # These share a sensor with a camera of the photographs, which must stay unseen.
 _TESTED_CAMERAS = ("Canon_EOS_5DS", "Canon_EOS_600D", "Nikon_D810")
+_SPECTRAL_SCENES = 0.2
 _Y, _X = (np.indices((SIDE, SIDE)) + 0.5) / SIDE
 
 
@@ -25,6 +32,7 @@ def render_still_lifes(
 ) -> Balanced:
     """`textures` (n, 64, 64) are grey pictures that lend their shading."""
     materials = load_materials(data_dir)
+    scenes = list(load_scenes(data_dir).values())
     cameras = [
         Spectra.load(data_dir / "cameras" / "rgb" / f"{name}.csv").held(DEFAULT_WAVELENGTHS).T
         @ to_reference(matrix).T
@@ -42,14 +50,29 @@ def render_still_lifes(
         light = rng.choice(families[rng.integers(len(families))])
         response = cameras[rng.integers(len(cameras))] * light[:, None]
         whites[i] = np.maximum(response.sum(axis=0), 0.03 * response.sum(axis=0).max())
-        surfaces = _surfaces(materials, rng) @ response / whites[i]
-        pictures[i] = _still_life(surfaces, textures[rng.integers(len(textures))], rng)
+        if rng.random() < _SPECTRAL_SCENES:
+            scene = _recoloured_crop(scenes[rng.integers(len(scenes))], rng)
+            pictures[i] = (scene @ response / whites[i]).transpose(2, 0, 1)
+        else:
+            surfaces = _surfaces(materials, rng) @ response / whites[i]
+            pictures[i] = _still_life(surfaces, textures[rng.integers(len(textures))], rng)
     return Balanced(pictures, log_chroma(whites))
 
 
 def neutrals(materials: Materials) -> Array:
     """The indices of the greys, whites and blacks."""
     return np.flatnonzero(np.log(materials.spectra).std(axis=1) < 0.17)
+
+
+def _recoloured_crop(scene: Array, rng: np.random.Generator) -> Array:
+    """Part of a real scene with its spectra slid or mirrored: new hues, and the same greys."""
+    step = rng.integers(1, len(scene) // SIDE + 1)
+    top, left = rng.integers(len(scene) - step * SIDE + 1, size=2)
+    crop = scene[top : top + step * SIDE, left : left + step * SIDE]
+    crop = crop.reshape(SIDE, step, SIDE, step, -1).mean(axis=(1, 3))
+    bands = np.arange(crop.shape[-1])[:: rng.choice([1, 1, -1])] + rng.integers(-5, 6)
+    recoloured: Array = crop[..., bands.clip(2, crop.shape[-1] - 1)]
+    return recoloured
 
 
 def _surfaces(materials: Materials, rng: np.random.Generator) -> Array:
@@ -60,6 +83,10 @@ def _surfaces(materials: Materials, rng: np.random.Generator) -> Array:
     grey[0] = count > 1 and rng.random() < 0.6
     chosen[grey] = rng.choice(neutrals(materials), grey.sum())
     spectra: Array = materials.spectra[chosen] ** rng.lognormal(0.1, 0.2, (count, 1))
+    mirrored = rng.random(count) < rng.choice([0, 0, 0.5])  # materials on file lean to red
+    spectra[mirrored] = spectra[mirrored, ::-1]
+    flat = grey & (rng.random(count) < 0.6)
+    spectra[flat] = rng.uniform(0.2, 0.95, (flat.sum(), 1))
     spectra[0] *= rng.choice([1, 0.3, 0.05])
     return spectra
 

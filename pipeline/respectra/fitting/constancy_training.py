@@ -21,6 +21,7 @@ def train(
     loss: Callable[..., Any],
     draw_batch: Callable[[], tuple[Array, ...]],
     steps: int,
+    decay: float,
     rng: np.random.Generator,
 ) -> Weights:
     """Minimise `loss(jax, weights, *batch)`, and give the weights in half precision."""
@@ -39,7 +40,7 @@ def train(
         weights[f"{name}_bias"] = np.zeros(outputs, np.float32)
     rate = optax.warmup_cosine_decay_schedule(0, 0.008, steps // 50, steps, 5e-5)
     optimiser = optax.chain(
-        optax.clip_by_global_norm(3), optax.contrib.muon(rate, weight_decay=0.05, adam_b2=0.98)
+        optax.clip_by_global_norm(3), optax.contrib.muon(rate, weight_decay=decay, adam_b2=0.98)
     )
 
     def descend(weights: Any, state: Any, batch: tuple[Array, ...]) -> Any:

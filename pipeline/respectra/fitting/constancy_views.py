@@ -8,11 +8,11 @@ from respectra.arrays import Array
 from respectra.constancy.features import GRID, SIDE, block_features, chroma_to_rgb, log_chroma
 
 _CENTRES = (np.arange(SIDE, dtype=np.float32) + 0.5) / SIDE
-_TWO_LIGHTS = 0.25
+_TWO_LIGHTS = 0.28
 _RELIT = 0.3
-_COLLAGES = 0.12
-_UNKNOWN_CAMERA = 0.07
-_ODD_LIGHT = 0.015
+_COLLAGES = 0.11
+_UNKNOWN_CAMERA = 0.1
+_ODD_LIGHT = 0.025
 
 
 class Balanced(NamedTuple):
@@ -29,15 +29,16 @@ def draw_views(scenes: Balanced, count: int, rng: np.random.Generator) -> tuple[
     pictures = _through_other_sensors(pictures, rng)
     two = rng.random(count) < _TWO_LIGHTS
     unknown = rng.random(count) < _UNKNOWN_CAMERA
-    first, second = _lights(scenes.chroma, chosen, two, unknown, rng)
+    first, second = _lights(scenes.chroma, chosen, two, rng)
     light = np.broadcast_to(first[:, :, None, None], pictures.shape).copy()
     for i in range(count):
-        collage = rng.random() < _COLLAGES * (1 + 2 * two[i])
+        collage = rng.random() < _COLLAGES * (1 + 3 * two[i])
         if not (collage or two[i]):
             continue
-        share = _region(rng)
+        # A subject before a backdrop has a sharp outline, and its light ends there.
+        share = _region(rng, sharp=collage and rng.random() < 0.7)
         if collage:  # with one light too, or a change of scene would give two lights away
-            backdrop = pictures[i - 1] * np.float32(rng.lognormal(0, 0.9))
+            backdrop = pictures[i - 1] * np.float32(rng.lognormal(0.3, 1.0))
             pictures[i] = np.where(share > 0.5, pictures[i], backdrop)
             valid[i] = np.where(share > 0.5, valid[i], valid[i - 1])
         if two[i]:
@@ -80,7 +81,7 @@ def _through_other_sensors(pictures: Array, rng: np.random.Generator) -> Array:
 
 
 def _lights(
-    pool: Array, chosen: Array, two: Array, unknown: Array, rng: np.random.Generator
+    pool: Array, chosen: Array, two: Array, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Each view's light, and a clearly different second one, in reference RGB."""
     count = len(chosen)
@@ -90,26 +91,28 @@ def _lights(
     apart = np.linalg.norm(candidates - first[:, None], axis=-1) > rng.uniform(0.2, 0.5, (count, 1))
     second = candidates[np.arange(count), apart.argmax(axis=1)]
     # A colour matrix places a camera's white only to within a degree or two.
-    odd = unknown | (rng.random(count) < _ODD_LIGHT)
-    spread = np.where(odd, rng.uniform(0.05, 0.3, count), 0.025)
+    odd = rng.random(count) < _ODD_LIGHT
+    spread = np.where(odd, rng.uniform(0.05, 0.4, count), 0.025)
     shift = log_chroma(rng.lognormal(0, spread[:, None], (count, 3)))
     shift += rng.normal(0, 0.04, (count, 1)) * [1, -1]
     second_light = chroma_to_rgb(second + shift) * rng.lognormal(0, 0.35, (count, 1))
     return chroma_to_rgb(first + shift).astype(np.float32), second_light.astype(np.float32)
 
 
-def _region(rng: np.random.Generator) -> Array:
+def _region(rng: np.random.Generator, sharp: bool) -> Array:
     """A share from 0 to 1 per pixel: a wavy half plane or a blob, with a hard or a soft edge."""
     x, y = _CENTRES[None] - 0.5, _CENTRES[:, None] - 0.5
     angle = rng.uniform(0, 2 * np.pi) if rng.random() < 0.6 else rng.integers(4) * np.pi / 2
-    if rng.random() < 0.65:
+    if rng.random() < (0.35 if sharp else 0.7):
         depth = np.cos(angle) * x + np.sin(angle) * y + rng.uniform(-0.22, 0.22)
     else:
         (left, top), (wide, tall) = rng.uniform(-0.3, 0.3, 2), rng.uniform(0.6, 1.6, 2)
-        distance = np.hypot((x - left) * wide, (y - top) * tall)
-        depth = (distance - rng.uniform(0.25, 0.45)) * rng.choice([-1, 1])
+        distance = np.linalg.norm(
+            np.broadcast_arrays((x - left) * wide, (y - top) * tall), rng.choice([2, 6]), axis=0
+        )
+        depth = (rng.uniform(0.22, 0.42) - distance) * rng.choice([1, 1, -1])
     depth += rng.normal(0, 0.04) * np.sin(rng.normal(0, 7) * x + rng.normal(0, 7) * y + angle)
-    softness = np.exp(rng.uniform(np.log(0.015), np.log(0.35)))
+    softness = 0.01 if sharp else np.exp(rng.uniform(np.log(0.015), np.log(0.35)))
     share: Array = (0.5 + 0.5 * np.tanh(depth / softness)).astype(np.float32)
     return share
 

@@ -14,7 +14,6 @@ from respectra.errors import InputError
 from respectra.priors.bundled import load_prior
 from respectra.spectral.grids import interpolation, span
 from respectra.spectral.lights import resolve_light
-from respectra.spectral.smoothness import generic_moments
 from respectra.spectral.spectra import Spectra, as_numbers, as_wavelengths
 
 Origin = Literal["measured", "matrix", "chart", "bands", "generic"]
@@ -153,7 +152,7 @@ class Camera:
         """
         from respectra.cameras.chart import fit_chart
 
-        return fit_chart(responses, spectra, light).camera
+        return fit_chart(responses, spectra, light)
 
     def exposure(self, light: Spectra) -> Spectra:
         """Per channel, each wavelength's share of the response to a perfect white, unscaled."""
@@ -198,8 +197,10 @@ class Camera:
             return None
         grid = np.arange(380.0, 781.0, 10.0)
         white = self.white("D65")
-        weights = self.weights("D65", grid) * white / white.max()
-        return matrix_from_curves(weights, grid, generic_moments(grid))
+        # Makers' matrices are not least-squares fits, and differ from those in a steady way.
+        bias = load_prior("cameras")["matrix_bias"]
+        matrix: Array = matrix_from_curves(self.weights("D65", grid), grid) + bias
+        return matrix * (white / float(white.max()))[:, None]
 
     def __repr__(self) -> str:
         origin = {"matrix": "from a colour matrix", "chart": "from a chart", "bands": "from bands"}

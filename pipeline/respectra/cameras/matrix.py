@@ -7,6 +7,7 @@ import numpy as np
 from respectra.arrays import Array
 from respectra.spectral.colorimetry import reflectance_to_xyz_matrix
 from respectra.spectral.lights import resolve_light
+from respectra.spectral.smoothness import generic_moments
 
 # How far, in standard deviations, the regression is trusted beyond the cameras that it has seen.
 _REACH = 8.0
@@ -49,11 +50,11 @@ def curves_from_matrix(xyz_to_camera: Array, prior: Mapping[str, Array]) -> Arra
     return scaled
 
 
-def matrix_from_curves(weights: Array, wavelengths: Array, moments: Array) -> Array:
-    """The least-squares XYZ-to-camera matrix that keeps the white, for surfaces of those moments.
+def matrix_from_curves(weights: Array, wavelengths: Array) -> Array:
+    """The least-squares XYZ-to-camera matrix that keeps the white, for smooth surfaces.
 
     `weights` (bands, channels) turns reflectance into the camera's responses under D65.
     """
     to_xyz = reflectance_to_xyz_matrix(wavelengths)
-    heavy_white = moments + 1e4
+    heavy_white = generic_moments(wavelengths) + 1e4
     return np.linalg.solve(to_xyz.T @ heavy_white @ to_xyz, to_xyz.T @ heavy_white @ weights).T

@@ -10,7 +10,7 @@ from respectra.estimation.system import LEADING, System
 from respectra.spectral.smoothness import generic_moments
 
 _RELATIVE_SHAPE = (52, 52)
-_ABSOLUTE_SHAPE = (19, 19, 19)
+_ABSOLUTE_SHAPE = (25, 19, 15)
 _MARGIN = 1.5  # in cells, so that the outermost cells hold no real colour
 
 
@@ -75,7 +75,7 @@ def build_grid(system: System, absolute: bool) -> Grid:
     moments = spectra_to_colour.T @ generic_moments(system.wavelengths) @ spectra_to_colour
     spreads, axes = (part[..., ::-1][..., : len(shape)] for part in np.linalg.eigh(moments))
     axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(shape))])
-    projection = colour @ axes / np.sqrt(spreads.sum()) * (1 if absolute else 0.3)
+    projection = colour @ axes / np.sqrt(spreads.sum()) * (1.5 if absolute else 0.3)
 
     # The extremes of any surface's colour reflect one run of wavelengths, or all but one run.
     running = np.cumsum(np.vstack([np.zeros(system.channels), system.weights]), axis=0)

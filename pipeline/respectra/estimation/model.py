@@ -21,6 +21,14 @@ class Model:
         estimates: Array = self.offset + responses @ self.linear + deviation
         return estimates
 
+    def blended(self, other: "Model", share: float) -> "Model":
+        """The estimator whose spectra are a mixture of this one's and another's."""
+        names = "offset", "linear", "deviation", "node_responses"
+        return Model(
+            self.grid,
+            *((1 - share) * getattr(self, name) + share * getattr(other, name) for name in names),
+        )
+
     def node_spectra(self) -> Array:
         spectra: Array = self.offset + self.node_responses @ self.linear + self.deviation
         return spectra

@@ -5,9 +5,9 @@ import numpy as np
 from respectra.arrays import Array
 from respectra.estimation.grid import Grid
 
+RADIUS = 0.6  # in the grid's coordinates; about 0.1 in an RGB camera's chromaticity
 LEAST_NEIGHBOURS = 16
 _POOL_ABOVE = 2000
-_SLOPE_RIDGE = 1e-3  # in squared radii: steadies slopes where neighbours lie along a line
 
 
 def distances(first: Array, second: Array) -> Array:
@@ -24,8 +24,9 @@ class Neighbours:
     The points of a large library are pooled by cell, so the cost stays in step with its size.
     """
 
-    def __init__(self, grid: Grid, points: Array, radius: float):
-        self._grid, self._points = grid, points
+    def __init__(self, grid: Grid, responses: Array):
+        points = grid.locate(responses)[1]
+        self.grid, self._points = grid, points
         cells = grid.nearest(points) if len(points) > _POOL_ABOVE else np.arange(len(points))
         self._order = np.argsort(cells, kind="stable")
         self._starts = np.unique(cells[self._order], return_index=True)[1]
@@ -35,7 +36,7 @@ class Neighbours:
         self.gap: Array = kernel.min(axis=1)  # from each node to the nearest point
         last = min(LEAST_NEIGHBOURS, len(centres) - 1)
         reach = np.partition(kernel, last, axis=1)[:, last]
-        self._radius = np.maximum(reach * (1 if last == LEAST_NEIGHBOURS else 1.5), radius)
+        self._radius = np.maximum(reach * (1 if last == LEAST_NEIGHBOURS else 1.5), RADIUS)
         # Equation 9, squared as equations 11 and 13 have it; in place, as the array is large.
         kernel /= self._radius[:, None]
         kernel *= kernel * kernel
@@ -49,9 +50,12 @@ class Neighbours:
         sums = self._sums(np.column_stack([weights, values * weights[:, None]]))
         return sums[:, 1:] / np.maximum(sums[:, :1], 1e-30)
 
-    def regress(self, values: Array, weights: Array) -> Array:
-        """At each node, the value (nodes, k) of the plane fitted to values (n, k) around it."""
-        nodes = self._grid.nodes
+    def regress(self, values: Array, weights: Array, ridge: float) -> Array:
+        """At each node, the value (nodes, k) of the plane fitted to values (n, k) around it.
+
+        The ridge, in squared radii, steadies slopes where the neighbours lie along a line.
+        """
+        nodes = self.grid.nodes
         count, dimensions = nodes.shape
         terms = np.column_stack([np.ones(len(values)), self._points])
         weighted = terms * (weights / weights.mean())[:, None]
@@ -60,7 +64,7 @@ class Neighbours:
         total = moments[:, 0, 0] + 1e-30
         centre = moments[:, 0, 1:] / total[:, None]
         spread = moments[:, 1:, 1:] / total[:, None, None] - centre[:, None] * centre[:, :, None]
-        spread += _SLOPE_RIDGE * self._radius[:, None, None] ** 2 * np.eye(dimensions)
+        spread += ridge * self._radius[:, None, None] ** 2 * np.eye(dimensions)
         lever = np.linalg.solve(spread, (nodes - centre)[..., None])[..., 0]
         # The fitted value is linear in the data, so one matrix product serves every band.
         plane = np.column_stack([1 - np.sum(lever * centre, axis=1), lever]) / total[:, None]

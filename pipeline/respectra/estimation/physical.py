@@ -11,8 +11,10 @@ from respectra.estimation.system import LEADING, System
 from respectra.spectral.smoothness import generic_moments
 
 _FLOOR = 0.01  # of the spectrum's mean
-_STEPS = 12
-_RIDGE = 2e-5
+_HEADROOM = 1.5  # above the spectrum's peak
+_MET = 0.01  # the shortfall below which a response counts as reproduced
+_STEPS = 10
+_RIDGE = 5e-4
 
 
 def without_negative_lobes(system: System, model: Model) -> Model:
@@ -22,11 +24,15 @@ def without_negative_lobes(system: System, model: Model) -> Model:
     response, the response is kept and some of the lobe stays.
     """
     spectra = model.node_spectra()
-    level = np.maximum(spectra.mean(axis=1, keepdims=True), 0.02)
+    level = np.abs(spectra).mean(axis=1, keepdims=True)
     faulty = np.flatnonzero((spectra < 0).any(axis=1))
     constraints = np.linalg.qr(system.weights @ system.directions[:, :LEADING])[0]
     wanted = spectra[faulty] / level[faulty]
     positive = _nearest_positive(wanted, constraints)
+    if model.grid.brightness is None:
+        # Dark pixels share their cells with impossible responses, and must not be bent by them.
+        possible = np.linalg.norm((wanted - positive) @ constraints, axis=1) < _MET
+        positive = np.where(possible[:, None], positive, wanted)
     restore = wiener(system, generic_moments(system.wavelengths))
     positive += (wanted - positive) @ system.weights @ restore
     deviation = model.deviation.copy()
@@ -35,18 +41,30 @@ def without_negative_lobes(system: System, model: Model) -> Model:
 
 
 def _nearest_positive(spectra: Array, constraints: Array) -> Array:
-    """Least relative entropy from the clipped spectra, by Newton's method on the dual."""
-    start = np.maximum(spectra, _FLOOR).astype(np.float32)
+    """Least relative entropy from the clipped spectra, by Newton's method on the dual.
+
+    Bands are bounded above too, or an impossible response would be met by a spike in a band that
+    the camera hardly sees.
+    """
+    ceiling = _HEADROOM * np.abs(spectra).max(axis=1, keepdims=True)
+    current = np.maximum(spectra, _FLOOR)
+    first_odds = current / (ceiling - current)
     targets = spectra @ constraints
-    basis = constraints.astype(np.float32)
-    products = (basis[:, :, None] * basis[:, None]).reshape(len(basis), -1)
-    # The ridge bounds the multipliers of a response that no positive spectrum gives.
-    multipliers, current = np.zeros_like(targets), start
+    products = (constraints[:, :, None] * constraints[:, None]).reshape(len(constraints), -1)
+    # The ridge bounds the multipliers of a response that no such spectrum gives.
+    multipliers, stride = np.zeros_like(targets), np.ones((len(spectra), 1))
+    cost = np.sum(ceiling * np.log1p(first_odds), axis=1)
     for _ in range(_STEPS):
-        curvature = (current @ products).reshape(-1, LEADING, LEADING) + _RIDGE * np.eye(LEADING)
-        slope = targets - current @ basis - _RIDGE * multipliers
-        step = np.linalg.solve(curvature, slope[..., None])[..., 0]
-        growth = (step @ constraints.T).max(axis=1, keepdims=True)
-        multipliers += step * 1.5 / np.maximum(growth, 1.5)
-        current = start * np.exp(np.maximum(multipliers.astype(np.float32) @ basis.T, -30))
-    return current.astype(float)
+        curvature = ((current - current**2 / ceiling) @ products).reshape(-1, LEADING, LEADING)
+        slope = targets - current @ constraints - _RIDGE * multipliers
+        step = np.linalg.solve(curvature + _RIDGE * np.eye(LEADING), slope[..., None])[..., 0]
+        trial = multipliers + stride * step
+        odds = first_odds * np.exp(np.clip(trial @ constraints.T, -40, 600))
+        trial_cost = ceiling[:, 0] * np.log1p(odds).sum(axis=1)
+        trial_cost += np.sum(trial * (_RIDGE / 2 * trial - targets), axis=1)
+        better = (trial_cost <= cost)[:, None]
+        multipliers = np.where(better, trial, multipliers)
+        current = np.where(better, ceiling * (odds / (1 + odds)), current)
+        cost = np.minimum(cost, trial_cost)
+        stride = np.where(better, np.minimum(3 * stride, 1), stride / 4)
+    return np.asarray(current)

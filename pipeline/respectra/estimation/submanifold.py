@@ -12,18 +12,17 @@ from respectra.estimation.library import Library
 from respectra.estimation.linear import affine, linear
 from respectra.estimation.model import Model
 from respectra.estimation.neighbours import Neighbours
-from respectra.estimation.system import LEADING, MID_GREY, System
+from respectra.estimation.system import LEADING, TYPICAL_BRIGHTNESS, System
 
-RADIUS = 0.3
-_CAUTION = 0.005
-_FADE = 0.7  # the gap from the library over which the deviation fades to the linear estimate
+_CAUTION = 0.005  # the share of smooth spectra in the linear estimate
+_FADE = 0.5  # the gap from the library over which the deviation fades to the linear estimate
 _MEDIAN_PASSES = 2
-_SOFT = 0.02
-_POWER = 2.0
-_NZ = 1.0
+_SLOPE_RIDGES = {False: 0.002, True: 0.04}  # by whether the library is drawn from the prior
+_SMALL_ERROR = 0.02  # of brightness: errors below this all weigh the same
 
 
-def submanifold(system: System, library: Library, grid: Grid, neighbours: Neighbours) -> Model:
+def submanifold(system: System, library: Library, neighbours: Neighbours) -> Model:
+    grid = neighbours.grid
     base = affine if grid.brightness is None else linear
     offset, matrix = base(system, library, _CAUTION)
     responses = library.values @ system.weights
@@ -35,22 +34,19 @@ def submanifold(system: System, library: Library, grid: Grid, neighbours: Neighb
     minor = system.directions[:, LEADING:]
     bands = len(system.wavelengths)
     targets = np.hstack([adjustments, responses @ minor / scale[:, None]]).astype(np.float32)
-    minor_noise = _NZ * (1.0 if grid.brightness is None else MID_GREY**-2)
+    minor_noise = 1.0 if grid.brightness is None else TYPICAL_BRIGHTNESS**-2
     fade = 1 / (1 + (neighbours.gap[:, None] / _FADE) ** 4)
 
-    weights = library.weights * scale ** (_POWER if library.drawn else 2)
+    # The paper minimises squared error. The prior minimises mean RMSE instead, by reweighting with
+    # the inverse error, so that its rare kinds of spectra do not bend the common ones.
+    weights = first_weights = library.weights * scale ** (1.5 if library.drawn else 2)
     for passes_left in range(_MEDIAN_PASSES * library.drawn, -1, -1):
-        fitted = neighbours.regress(targets, weights) * fade
-        if passes_left == 0 and minor.size == 0:
-            slopes = np.zeros((0, bands))
-            break
+        fitted = neighbours.regress(targets, weights, _SLOPE_RIDGES[library.drawn]) * fade
         residuals = targets - grid.interpolate(fitted, coordinates)
         slopes = _minor_slopes(system, matrix, residuals, weights, minor_noise)
         if passes_left:
-            # Reweighting by the inverse error leads to the least mean RMSE, not squared error.
             errors = residuals[:, :bands] - residuals[:, bands:] @ slopes
-            size = np.sqrt(np.mean(errors**2, axis=1) + _SOFT**2)
-            weights = library.weights * scale**_POWER / size
+            weights = first_weights / np.sqrt(np.mean(errors**2, axis=1) + _SMALL_ERROR**2)
 
     deviation = fitted[:, :bands] - fitted[:, bands:] @ slopes
     responses = node_responses(system, grid, fitted[:, bands:])

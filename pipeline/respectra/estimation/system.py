@@ -14,6 +14,7 @@ from respectra.spectral.smoothness import generic_moments
 from respectra.spectral.spectra import Spectra
 
 MID_GREY = 0.18  # the reflectance at which noise is quoted
+TYPICAL_BRIGHTNESS = 0.36  # where a relative-scale estimate weighs noise against signal
 LEADING = 3  # the directions of response that a table is built over
 MAX_CHANNELS = 64
 

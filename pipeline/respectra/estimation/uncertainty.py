@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from respectra.arrays import Array
+from respectra.estimation.grid import Grid
 from respectra.estimation.library import Library
 from respectra.estimation.linear import wiener
 from respectra.estimation.model import Model
@@ -15,8 +16,8 @@ from respectra.spectral.smoothness import generic_moments
 
 COVERAGE = 0.9
 # Errors on materials that the prior has never seen are this much larger than on its own.
-_UNSEEN = 1.1
-_DARK_NOISE = 0.6  # of the noise at mid grey
+_UNSEEN = 1.15
+_DARK_NOISE = 0.9  # of the noise at mid grey: what remains of the bound at black
 _OUTSIDE_GAP = 0.45  # in the grid's coordinates
 
 
@@ -32,7 +33,7 @@ def estimate_spread(
     model: Model,
     neighbours: Neighbours,
     output: Array,
-    samples: tuple[Array, Adapted] | None,
+    adapted: Adapted | None,
 ) -> Spread:
     """The RMS error, over the bands of `spectra @ output`, that 9 estimates in 10 stay below.
 
@@ -47,7 +48,7 @@ def estimate_spread(
     responses = library.values @ system.weights
     estimates = model(responses)
     scale, places = grid.locate(responses)
-    final = samples[1].model if samples else model
+    final = adapted.model if adapted else model
     disturbance = size(final(_disturbed(system, library.values)) - final(responses))
     # Relative to the spectrum's size, the error changes slowly with colour.
     level = np.ones(len(grid.nodes)) if grid.brightness is None else size(model.node_spectra())
@@ -69,9 +70,8 @@ def estimate_spread(
     known = 1 / (1 + (neighbours.gap / _OUTSIDE_GAP) ** 4) / (1 + 2 * system.channels / len(scale))
     own = _UNSEEN * bound(size(estimates - library.values))
     prior = known * own + (1 - known) * np.maximum(own, ignorance)
-    if samples:
-        spectra, adapted = samples
-        sample_scale, sample_places = grid.locate(spectra @ system.weights)
+    if adapted:
+        sample_scale, sample_places = grid.locate(adapted.samples @ system.weights)
         expected = sample_scale * grid.interpolate(prior[:, None], sample_places)[:, 0]
         prior = prior * (1 + adapted.nearness * (_factor(size(adapted.errors) / expected) - 1))
 
@@ -79,9 +79,9 @@ def estimate_spread(
     return Spread(np.hypot(prior, bound(disturbance)), float(np.linalg.norm(size(dark_noise))))
 
 
-def outside_prior(model: Model, gap: Array) -> Array:
+def outside_prior(grid: Grid, gap: Array) -> Array:
     """Per cell, marked at its lower corner: no known spectrum lies near any of its corners."""
-    far = gap.reshape(model.grid.shape) > _OUTSIDE_GAP
+    far = gap.reshape(grid.shape) > _OUTSIDE_GAP
     for axis in range(far.ndim):
         far &= np.roll(far, -1, axis)
     for axis in range(far.ndim):  # colours beyond the grid are clipped into its outermost cells

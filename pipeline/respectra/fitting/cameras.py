@@ -8,7 +8,7 @@ import numpy as np
 
 from respectra.arrays import Array
 from respectra.cameras.camera import Camera
-from respectra.cameras.matrix import balanced, unit_white
+from respectra.cameras.matrix import balanced, matrix_from_curves, unit_white
 from respectra.spectral.spectra import Spectra
 
 WAVELENGTHS = np.arange(380.0, 781.0, 5.0)
@@ -45,6 +45,12 @@ def fit_camera_prior(
     slopes = np.tensordot(solver, targets, 1)
     residuals = targets - targets.mean(axis=0) - np.tensordot(shifts, slopes, 1)
     leverage = np.einsum("ij,ji->i", shifts, solver) + 1 / len(shifts)
+    least_squares = np.array(
+        [
+            matrix_from_curves(cameras[name].weights("D65", WAVELENGTHS), WAVELENGTHS)
+            for name in matrices
+        ]
+    )
     whites = np.array([camera.white("D65") for camera in cameras.values()])
     typical_white = np.median(whites / whites[:, 1:2], axis=0)
     return {
@@ -52,6 +58,7 @@ def fit_camera_prior(
         "average": np.maximum(every.mean(axis=0), 0) * typical_white,
         "matrix": features.mean(axis=0).reshape(3, 3),
         "whitening": np.linalg.cholesky(np.linalg.inv(gram / len(shifts))),
+        "matrix_bias": np.mean(features.reshape(-1, 3, 3) - least_squares, axis=0),
         "curves": targets.mean(axis=0),
         "slopes": slopes,
         # One standard deviation of what is not known, for curves of unit white.

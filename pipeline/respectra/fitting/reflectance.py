@@ -9,13 +9,14 @@ from respectra.estimation.library import Library
 from respectra.spectral.spectra import Spectra
 
 WAVELENGTHS = np.arange(380.0, 781.0, 10.0)
-_PARTS = 60
-_RANK = 14
-_STEPS = 15
+_PARTS = 150
+_RANK = 12
+_STEPS = 6
 _BLUR = 1e-4  # the variance added to each band, which stops a part from closing on a few spectra
-_MOST_PER_SET = 700
-_SHARES = {"munsell": 3.0, "macbeth": 0.3, "skin": 0.5, "foliage": 0.5}
-_SCENE = 1.0
+_MOST_PER_SET = 1300
+_SCENE_ABOVE = 10_000  # spectra
+# Against 1 for any other set: those of many materials count for more, and a small one for less.
+_SHARES = {"vrhel_objects": 4.0, "munsell": 2.0, "dupont": 2.0, "rawtoaces": 2.0, "macbeth": 0.3}
 
 
 def training_library(sets: Mapping[str, Spectra], rng: np.random.Generator) -> Library:
@@ -23,11 +24,11 @@ def training_library(sets: Mapping[str, Spectra], rng: np.random.Generator) -> L
     chosen, weights = [], []
     for name, spectra in sets.items():
         # Bright spectra carry most of the error, and a scene's dark pixels mostly its noise.
-        odds = spectra.rows.mean(axis=1) if len(spectra) > 10_000 else np.ones(len(spectra))
+        odds = spectra.rows.mean(axis=1) if len(spectra) > _SCENE_ABOVE else np.ones(len(spectra))
         count = min(len(spectra), _MOST_PER_SET)
         rows = rng.choice(len(spectra), count, replace=False, p=odds / odds.sum())
         chosen.append(Spectra(spectra.wavelengths, spectra.rows[rows]))
-        weights.append(np.full(count, _SHARES.get(name, _SCENE if len(spectra) > 10_000 else 1.0) / count))
+        weights.append(np.full(count, _SHARES.get(name, 1.0) / count))
     wide = [s for s in chosen if s.wavelengths[0] <= 390 and s.wavelengths[-1] >= WAVELENGTHS[-1]]
     guide = Library.of(Spectra(WAVELENGTHS, np.vstack([s.held(WAVELENGTHS) for s in wide])))
     values = np.vstack([guide.completed(spectra) for spectra in chosen])
@@ -46,7 +47,9 @@ def fit_reflectance_prior(sets: Mapping[str, Spectra], seed: int = 0) -> dict[st
         whitening = np.linalg.inv(np.linalg.cholesky(covariances + _BLUR * np.eye(roots.shape[1])))
         scores = np.array(
             [
-                np.log(share) + np.log(np.diag(w)).sum() - np.sum(((roots - mean) @ w.T) ** 2, 1) / 2
+                np.log(share)
+                + np.log(np.diag(w)).sum()
+                - np.sum(((roots - mean) @ w.T) ** 2, 1) / 2
                 for share, mean, w in zip(shares, means, whitening, strict=True)
             ]
         )

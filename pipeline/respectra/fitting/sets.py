@@ -25,7 +25,9 @@ def scenes(data_dir: Path) -> dict[str, Spectra]:
     for path in sorted(data_dir.glob("scenes/*.npz")):
         with np.load(path) as scene:
             cube = scene["cube"]
-            found[path.stem] = Spectra(scene["wavelengths"], cube.reshape(-1, cube.shape[-1]) / 65535)
+            found[path.stem] = Spectra(
+                scene["wavelengths"], cube.reshape(-1, cube.shape[-1]) / 65535
+            )
     return found
 
 

@@ -5,11 +5,14 @@ import numpy as np
 from respectra.arrays import Array
 
 
-def smooth_correlation(wavelengths: Array, length_nm: float) -> Array:
-    """The correlation between bands of a once-differentiable random curve (Matern 3/2)."""
-    distance = np.sqrt(3) * np.abs(wavelengths[:, None] - wavelengths) / length_nm
+def matern(distance: Array) -> Array:
+    """The correlation at a distance of a once-differentiable random function (Matern 3/2)."""
     correlation: Array = (1 + distance) * np.exp(-distance)
     return correlation
+
+
+def smooth_correlation(wavelengths: Array, length_nm: float) -> Array:
+    return matern(np.sqrt(3) * np.abs(wavelengths[:, None] - wavelengths) / length_nm)
 
 
 def generic_moments(wavelengths: Array) -> Array:

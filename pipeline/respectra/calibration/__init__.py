@@ -1,0 +1,1 @@
+"""Calibrating a camera from a shot of a chart."""

@@ -1,0 +1,1 @@
+"""Measures accuracy on data that the fit has not seen."""

@@ -27,12 +27,13 @@ class Light:
         self.spectrum: Spectra = blocks.spectrum
         self._shape = tuple(image.shape)
         # Only the image's form is kept, so that its pixels can be freed.
-        pixels = image.data if hasattr(image, "dims") else image
-        self._lazy = np.zeros_like(pixels, np.float32) if hasattr(pixels, "dask") else None
+        pixels = _pixels(image)
+        self._lazy: Any = np.zeros_like(pixels, np.float32) if hasattr(pixels, "dask") else None
         self._labelled = None
         if hasattr(image, "dims"):
+            kind: Any = type(image)
             self._labelled = partial(
-                type(image), dims=image.dims, coords=image.coords.copy(), name="white"
+                kind, dims=image.dims, coords=image.coords.copy(), name="white"
             )
 
     @property
@@ -88,7 +89,7 @@ def estimate_light(image: Any, camera: Camera, method: str = "spatio-spectral") 
     True
     """
     image = _checked(image, camera, method)
-    return Light(find_light(_reduced(image), camera, method), image)
+    return Light(find_light(reduce_image(_pixels(image)), camera, method), image)
 
 
 def _checked(image: Any, camera: Camera, method: str) -> Any:
@@ -113,9 +114,9 @@ def _checked(image: Any, camera: Camera, method: str) -> Any:
     return image
 
 
-def _reduced(image: Any) -> Array:
-    lazy = hasattr(image, "dims") and image.chunks is not None
-    return reduce_image(image.data if lazy else image)
+def _pixels(image: Any) -> Any:
+    """The Dask array inside an xarray; anything else is sliced as it is, and loads piecemeal."""
+    return image.data if hasattr(image, "dims") and image.chunks is not None else image
 
 
 def _spread_chunk(whites: Array, chunk: Array, block_info: Any = None) -> Array:

@@ -20,9 +20,11 @@ from respectra.constancy.whites import Whites, unit, valid_cells
 from respectra.spectral.grids import interpolation
 
 # The map fades in between these log odds, so that a frame near the line does not flicker.
-_ONE_LIGHT, _SEVERAL_LIGHTS = -0.5, 0.5
+_ONE_LIGHT, _SEVERAL_LIGHTS = 0.0, 1.0
 # Where 3000 K falls for the measured photographic cameras, to within 0.05.
 _TUNGSTEN = np.array([0.56, -0.59])
+# Well past sodium lamps and the sky. Only a scene of one pure colour reads beyond these.
+_PLAUSIBLE = np.array([[-0.8, -2.5], [1.8, 1.0]])
 
 
 def suits_network(camera: Camera) -> bool:
@@ -57,7 +59,7 @@ def photograph_light(
     error = float(np.average(errors, weights=errors**-2))
 
     def in_camera(chroma: Array) -> Array:
-        return unit(chroma_to_rgb(chroma) @ np.linalg.inv(matrix).T)
+        return unit(chroma_to_rgb(chroma.clip(*_PLAUSIBLE)) @ np.linalg.inv(matrix).T)
 
     reading = readings[0]
     fade = np.interp(reading.several_lights, [_ONE_LIGHT, _SEVERAL_LIGHTS], [0, 1])

@@ -41,7 +41,7 @@ class Posterior(NamedTuple):
 def resolved_light(cells: Array, response: Array, prior: LightPrior) -> Posterior:
     """The light of a scene's cells (n, channels), seen through `response` (bands, channels)."""
     gains, shapes = _gains_and_shapes(response)
-    cells = np.maximum(cells[:: len(cells) // _MOST_SURFACES | 1], 0) / gains
+    cells = np.maximum(_thinned(cells), 0) / gains
     envelope = np.maximum(cells.max(axis=0), 1e-6 * cells.max())
     to_channels = _TO_LIGHT_GRID @ shapes
 
@@ -70,6 +70,18 @@ def spectrum_of_white(white: Array, response: Array, prior: LightPrior) -> Array
     gains, _ = _gains_and_shapes(response)
     calibration = 0.01**2 * np.eye(len(white))[None]
     return _posterior(white / gains, calibration, np.ones(1), response, prior).spectrum
+
+
+def _thinned(cells: Array) -> Array:
+    """An even sample of the cells, and each channel's brightest but for a hot pixel or two."""
+    passed_over = min(2, len(cells) // 1000)
+    brightest = np.argpartition(-cells, passed_over, axis=0)
+    kept = np.zeros(len(cells), bool)
+    kept[:: len(cells) // _MOST_SURFACES | 1] = True
+    kept[brightest[passed_over]] = True
+    ceiling = cells[brightest[passed_over], np.arange(cells.shape[1])]
+    thinned: Array = np.minimum(cells[kept], ceiling)
+    return thinned
 
 
 def _gains_and_shapes(response: Array) -> tuple[Array, Array]:

@@ -29,7 +29,7 @@ def unit(colours: Array) -> Array:
 def valid_cells(reduced: Array) -> Array:
     """Which cells of a reduced frame hold light."""
     with np.errstate(invalid="ignore"):
-        total = reduced.sum(axis=-1)
+        total = reduced @ np.ones(reduced.shape[-1])
     valid: Array = np.isfinite(total) & (total > 0)
     return valid
 

@@ -1,6 +1,5 @@
 """The accuracy of colour constancy: tables on the console, and plots in a folder."""
 
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +16,7 @@ from respectra.evaluation.constancy_photographs import (
     unseen_errors,
 )
 from respectra.evaluation.constancy_scenes import chart_before_window, laboratory_errors
+from respectra.evaluation.printing import print_table
 from respectra.fitting.constancy import light_model, textured_scenes
 from respectra.fitting.constancy_data import load_lights, load_photographs
 from respectra.spectral.colorimetry import spectral_angle
@@ -33,6 +33,7 @@ def evaluate_constancy(data_dir: Path, out_dir: Path) -> None:
     _photographs(data_dir)
     _two_lights(data_dir, out_dir)
     _cubes(data_dir)
+    print(f"\nPlots: {out_dir / 'constancy_*.png'}")
 
 
 def _paper(data_dir: Path, out_dir: Path) -> None:
@@ -147,13 +148,3 @@ def _cubes(data_dir: Path) -> None:
         ["scenes", "bands", "lights", "estimate", "brightest", "forecast", "ratio"],
         rows,
     )
-
-
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print(f"\n{title}\n")
-    for row in [header, ["---"] * len(header), *rows]:
-        print(
-            "| "
-            + " | ".join(f"{v:.2f}" if isinstance(v, float | np.floating) else str(v) for v in row)
-            + " |"
-        )

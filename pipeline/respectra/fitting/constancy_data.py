@@ -1,6 +1,5 @@
 """The measured data from which the models of light are fitted, and on which they are tried."""
 
-import csv
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +7,8 @@ import numpy as np
 
 from respectra.arrays import Array
 from respectra.constancy.priors import LIGHT_WAVELENGTHS
+from respectra.errors import InputError
+from respectra.fitting.sets import material_sets
 from respectra.spectral.spectra import DEFAULT_WAVELENGTHS, Spectra
 
 
@@ -26,6 +27,8 @@ def load_photographs(data_dir: Path) -> dict[str, Photographs]:
         with np.load(path) as file:
             images = np.square(file["codes"] / np.float32(255))
             collections[path.stem] = Photographs(images, file["white"], file["xyz_to_camera"])
+    if not collections:
+        raise InputError(f"{data_dir} has no lights/*.npz; give the reference data's folder")
     return collections
 
 
@@ -55,17 +58,9 @@ class Materials(NamedTuple):
 
 
 def load_materials(data_dir: Path) -> Materials:
-    paths = sorted((data_dir / "reflectances").glob("*.csv"))
-    parts = [Spectra.load_reflectances(path).held(DEFAULT_WAVELENGTHS) for path in paths]
+    parts = [part.held(DEFAULT_WAVELENGTHS) for part in material_sets(data_dir).values()]
     sets = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     # A set ten times as large counts twice as much.
     chances = np.bincount(sets)[sets] ** -0.7
     spectra = np.clip(np.concatenate(parts), 0.003, 1.2).astype(np.float32)
     return Materials(spectra, sets, chances / chances.sum())
-
-
-def load_matrices(data_dir: Path) -> dict[str, Array]:
-    """The daylight colour matrix of each camera whose curves are in `cameras/rgb`."""
-    with (data_dir / "cameras" / "xyz_to_camera.csv").open(newline="") as file:
-        rows = list(csv.reader(file))[1:]
-    return {name: np.array(values, float).reshape(3, 3) for name, *values in rows}

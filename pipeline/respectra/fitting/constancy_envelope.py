@@ -129,7 +129,7 @@ def _imaged(scenes: Array, rng: np.random.Generator) -> Array:
     imaged += noise * rng.standard_normal(scenes.shape, np.float32)
     dead = (rng.random((count, 1, 1)) < 0.1) & (rng.random((count, 1, imaged.shape[2])) < 0.3)
     imaged[:, -1:] *= ~dead
-    return np.maximum(imaged, 1e-4 * top).astype(np.float32)
+    return np.asarray(np.maximum(imaged, 1e-4 * top), np.float32)
 
 
 def _ripples(shape: tuple[int, int], rng: np.random.Generator) -> Array:

@@ -10,11 +10,11 @@ import numpy as np
 
 from respectra.arrays import Array
 from respectra.constancy.features import SIDE, log_chroma, to_reference
+from respectra.fitting.cameras import colour_matrices
 from respectra.fitting.constancy_data import (
     Materials,
     load_lights,
     load_materials,
-    load_matrices,
     load_scenes,
 )
 from respectra.fitting.constancy_views import Balanced
@@ -36,7 +36,7 @@ def render_still_lifes(
     cameras = [
         Spectra.load(data_dir / "cameras" / "rgb" / f"{name}.csv").held(DEFAULT_WAVELENGTHS).T
         @ to_reference(matrix).T
-        for name, matrix in load_matrices(data_dir).items()
+        for name, matrix in colour_matrices(data_dir).items()
         if name not in _TESTED_CAMERAS
     ]
     standard = [resolve_light(f"{1e6 / mired:.0f}K") for mired in np.linspace(100, 400, 60)]

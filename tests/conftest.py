@@ -7,7 +7,7 @@ import services
 
 @pytest.fixture(scope="session")
 def s3_server(tmp_path_factory, require):
-    require(services.find_weed(), "needs SeaweedFS (`weed`, from conda-forge) on the PATH")
+    require(services.find_tool("weed"), "needs SeaweedFS (`weed`, from conda-forge) on the PATH")
     with services.s3_server(tmp_path_factory.mktemp("s3")) as server:
         yield server
 

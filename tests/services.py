@@ -82,9 +82,9 @@ class Service:
         self.kill()
 
 
-def find_weed():
-    local = Path(__file__).resolve().parent.parent / ".tools" / "bin" / "weed"
-    return str(local) if local.exists() else shutil.which("weed")
+def find_tool(name):
+    local = Path(__file__).resolve().parent.parent / ".tools/conda/bin" / name
+    return str(local) if local.exists() else shutil.which(name)
 
 
 def s3_server(folder):
@@ -109,9 +109,10 @@ def s3_server(folder):
             )
             return stored.is_success and answers(endpoint)
         time.sleep(0.2)
+        return False
 
     command = [
-        *(find_weed(), "server", f"-dir={folder}", f"-ip={HOST}", f"-ip.bind={HOST}", "-s3"),
+        *(find_tool("weed"), "server", f"-dir={folder}", f"-ip={HOST}", f"-ip.bind={HOST}", "-s3"),
         *(f"-{name}={port}" for name, port in ports.items()),
         *(f"-s3.config={folder}/s3.json", "-s3.port.iceberg=0", "-master.telemetry=false"),
         *("-master.volumeSizeLimitMB=1024", "-volume.max=64", "-master.raftHashicorp"),

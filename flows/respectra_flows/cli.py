@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from respectra.errors import RespectraError, SettingsError
-from respectra_flows.options import with_settings_flags
+from respectra_flows.options import numbers_of, with_settings_flags
 from respectra_flows.text import one_line
 
 app = typer.Typer(
@@ -75,6 +75,94 @@ def serve(
 
 
 @app.command()
+def calibrate(
+    frame: str,
+    out: Annotated[Path, Option(metavar="FILE", help="The camera file to write.")],
+    light: Annotated[
+        str, Option(metavar="auto|NAME|FILE", help="The light on the chart; give it if you can.")
+    ] = "auto",
+    corners: Annotated[
+        str | None, Option(metavar="X,Y,X,Y,X,Y,X,Y", help="Centres of the corner patches.")
+    ] = None,
+    chart: Annotated[
+        Path | None, Option(metavar="FILE", help="The spectra of another chart, row by row.")
+    ] = None,
+    grid: Annotated[str | None, Option(metavar="ROWS,COLUMNS", help="Of that chart.")] = None,
+    band_pattern: Annotated[str | None, Option(metavar="PATTERN", help="As for run.")] = None,
+    variable: Annotated[str | None, Option(metavar="NAME", help="As for run.")] = None,
+    assume_linear: Annotated[bool, Option("--assume-linear", help="As for run.")] = False,
+) -> None:
+    """Fit a camera to a shot of a chart, for --camera."""
+    from respectra.calibration.calibrate import calibrate as fit_to_chart
+    from respectra.readers.discovery import input_of
+
+    calibration = fit_to_chart(
+        input_of(frame, band_pattern=band_pattern),
+        out,
+        light=None if light.lower() == "auto" else light,
+        corners=numbers_of("--corners", corners, float),
+        chart=chart,
+        grid=numbers_of("--grid", grid, int),
+        variable=variable,
+        linear=assume_linear,
+    )
+    print(calibration)
+
+
+@app.command()
+def export(
+    store: str,
+    file: Annotated[str, Argument(help="Ends in .hdr, .tif, .mat, .csv or .png.")],
+    variable: Annotated[str, Option(help="Or frame, uncertainty, quality.")] = "reflectance",
+    region: Annotated[
+        list[str] | None, Option(metavar="[NAME=]X,Y,W,H", help="For .csv; may be repeated.")
+    ] = None,
+    light: Annotated[str, Option(metavar="NAME|FILE", help="For .png.")] = "D65",
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the file.")] = False,
+) -> None:
+    """Write a store as ENVI, GeoTIFF, MATLAB, CSV or a picture."""
+    from respectra.export.formats import export as write
+
+    regions = region or ()
+    for path in write(
+        store, file, light=light, regions=regions, variable=variable, overwrite=overwrite
+    ):
+        print(one_line(f"wrote {path}"))
+
+
+@app.command()
+def report(
+    store: Annotated[str, Argument(help="A store, or a folder of them for a contact sheet.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The page to write.")] = Path("report.html"),
+) -> None:
+    """Write one self-contained HTML page."""
+    from respectra.report.page import write_report
+
+    write_report(store, out)
+    print(one_line(f"wrote {out}"))
+
+
+@app.command()
+def demo() -> None:
+    """Make sample input in ./respectra-demo, run it, and say where to look."""
+    from respectra.demo.run import run_demo
+
+    run_demo(Path("respectra-demo"))
+
+
+@app.command()
+def evaluate(
+    data: Annotated[Path, Argument(metavar="DATA_DIR")],
+    out: Annotated[Path, Option(metavar="DIR", help="For the plots.")] = Path("evaluation"),
+    only: Annotated[list[str] | None, Option(metavar="PART", help="Run just this.")] = None,
+) -> None:
+    """Print the accuracy tables, with both papers' experiments."""
+    from respectra.evaluation.evaluate import evaluate as print_tables
+
+    print_tables(data, out, only)
+
+
+@app.command()
 def refit(
     data: Annotated[Path, Argument(metavar="DATA_DIR")],
     out: Annotated[Path | None, Option(metavar="DIR", help="By default, the package's.")] = None,
@@ -83,7 +171,6 @@ def refit(
 ) -> None:
     """Fit the built-in priors again from the reference data."""
     from respectra.fitting.refit import refit as refit_priors
-
     from respectra.priors.bundled import FOLDER
 
     refit_priors(data, out or FOLDER, seed, only)

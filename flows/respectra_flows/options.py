@@ -1,12 +1,16 @@
 """The flags that `run` and `watch` share. Each is a key of the settings, which check them."""
 
 import inspect
+import re
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
 import typer
 
+from respectra.errors import SettingsError
+
 Command = TypeVar("Command", bound=Callable[..., Any])
+Number = TypeVar("Number", int, float)
 
 _SWITCH, _REPEATED = "switch", "NAME|FILE"
 _PANELS = {
@@ -62,6 +66,15 @@ def with_settings_flags(command: Command) -> Command:
     command.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
     command.__annotations__ = {p.name: p.annotation for p in own + flags}
     return command
+
+
+def numbers_of(flag: str, text: str | None, kind: type[Number]) -> list[Number] | None:
+    try:
+        return (
+            None if text is None else [kind(word) for word in re.split(r"[,;x\s]+", text.strip())]
+        )
+    except ValueError:
+        raise SettingsError(f"{flag}: {text!r} is not a list of numbers with commas") from None
 
 
 def _flag(name: str, shape: str, text: str, panel: str) -> inspect.Parameter:

@@ -32,15 +32,6 @@ def chunks(url):
     return {key: place.read(key) for key in place.sizes() if not key.endswith(ROOT)}
 
 
-def run_until_killed(inputs, out, light, environment, begun):
-    import os
-
-    os.environ.update(environment)
-    run(inputs, f"{inputs}-warm-{os.getpid()}", light=light, chunk=100)
-    begun.send(True)
-    run(inputs, out, light=light, chunk=100)
-
-
 @pytest.mark.parametrize("where", ["disk", "s3"])
 def test_kills_at_random_moments(inputs, tmp_path, request, where, full):
     on_s3 = where == "s3"
@@ -65,7 +56,7 @@ def test_kills_at_random_moments(inputs, tmp_path, request, where, full):
             run(inputs, out, light=old, chunk=100)
         listener, begun = context.Pipe(duplex=False)
         child = context.Process(
-            target=run_until_killed, args=(inputs, out, new, environment, begun)
+            target=frames.run_when_warm, args=(inputs, out, new, environment, begun)
         )
         child.start()
         begun.close()

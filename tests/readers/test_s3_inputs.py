@@ -7,7 +7,7 @@ import respectra as rs
 from readers.files import counts, refusal, values, write_envi
 from respectra.demo.dng import write_dng
 from respectra.readers.discovery import find_inputs
-from respectra.store.s3 import bucket_and_key
+from respectra.s3 import bucket_and_key
 
 CUBE = counts()
 

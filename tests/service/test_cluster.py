@@ -47,7 +47,9 @@ def test_a_killed_worker_costs_nothing(scheduler, start_worker, raws, tmp_path):
     doomed, _ = start_worker("doomed"), start_worker("survivor")
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(run, raws, tmp_path / "out", scheduler=scheduler.address, chunk=64)
-        services.wait_until(lambda: list(tmp_path.glob("out/.*.work/*/store/reflectance")))
+        busy = "out/.*.work/*/store/reflectance"
+        services.wait_until(lambda: running.done() or list(tmp_path.glob(busy)))
+        assert not running.done(), running.result()
         doomed.kill()
         assert_as_local(running.result(), tmp_path, chunk=64)
     assert len(list((tmp_path / "out").iterdir())) == len(raws)

@@ -32,7 +32,11 @@ def test_bad_files_get_a_line_each_and_the_rest_are_done(folder, tmp_path):
         assert cause in line
     assert done.stdout.splitlines()[-1] == "1 done, 0 skipped, 3 failed"
     rs.open(out / "day 1/good.dng.zarr")
-    assert sorted(os.listdir(out)) == ["cut.dng.failed.json", "day 1", "words.nef.failed.json"]
+    assert sorted(path.name for path in out.iterdir()) == [
+        "cut.dng.failed.json",
+        "day 1",
+        "words.nef.failed.json",
+    ]
 
     save_raw(folder / "cut.dng")
     (folder / "words.nef").unlink()

@@ -1,9 +1,9 @@
 import json
-import os
 import random
 import threading
 import time
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -33,7 +33,7 @@ def watcher(tmp_path):
 
 
 def names(events):
-    return Counter(os.path.basename(event["input"]) for event in events)
+    return Counter(Path(event["input"]).name for event in events)
 
 
 def test_backlog_arrivals_companions_and_a_clean_stop(watcher, tmp_path):
@@ -128,7 +128,7 @@ def test_a_flood_with_a_restart_gives_each_good_file_one_result(watcher, tmp_pat
     assert late - early < 40 << 20
     assert set(names(watcher.events("done")).values()) == {1}
     expected = {f"{name}.zarr" for name in good} | {f"{name}.failed.json" for name in bad}
-    assert set(os.listdir(tmp_path / "in/out")) == expected
+    assert {path.name for path in (tmp_path / "in/out").iterdir()} == expected
     for name in rng.sample(sorted(good), 20):
         stored = rs.open(tmp_path / f"in/out/{name}.zarr").frame
         np.testing.assert_allclose(stored, rs.read(tmp_path / "in" / name), atol=1e-6)

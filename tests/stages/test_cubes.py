@@ -48,6 +48,12 @@ def test_the_panel_and_exposure_times_are_used(capture, tmp_path):
     np.testing.assert_allclose(store.reflectance, capture.truth, atol=2e-3)
 
 
+def test_a_white_is_taken_above_its_own_dark(capture):
+    capture("WHITEDARKREF_core", np.full((9, 1, 1), 300))
+    capture("WHITEREF_core", np.full((9, 1, 1), 300) + capture.gain)
+    np.testing.assert_allclose(result(capture.scene).reflectance, capture.truth, atol=8e-4)
+
+
 def test_bad_values_mask_only_the_bands_that_they_touch(capture):
     white, scene = np.ones((9, 1, 1)) * capture.gain, capture.truth * capture.gain
     white[:, 3, 5], white[:, 4, 6], scene[7, 8, 9] = 9999, 4, 9999

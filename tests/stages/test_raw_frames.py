@@ -79,7 +79,7 @@ def test_the_pipeline_gives_what_the_estimator_does(raw, camera, method):
 
 @pytest.mark.parametrize("light", ["A", "D65"])
 def test_a_relative_scale_is_a_fixed_rule(tmp_path, camera, light):
-    for level in (0.8, 0.02):
+    for level in (0.8, 0.012):
         raw = save_raw(
             tmp_path / f"in/{level}.dng", frames.photograph(frames.chart(), light, level)
         )
@@ -189,15 +189,16 @@ def test_a_saturation_level_for_a_raw_masks_all_that_it_touched(tmp_path):
 
 
 def test_two_shots_beat_one(tmp_path, camera):
-    shots = np.concatenate(
-        [frames.photograph(frames.chart(), light) for light in ("D65", "FL11")], 2
-    )
+    ripple = np.cos((frames.GRID - 420) * 2 * np.pi / 100)
+    lamps = [1.1 + ripple, 1.1 - ripple]
+    files = [frames.write_spectra(tmp_path / f"{i}.csv", lamp) for i, lamp in enumerate(lamps)]
+    shots = np.concatenate([frames.chart() * lamp @ frames.curves() for lamp in lamps], axis=2)
     (tmp_path / "in").mkdir()
     np.save(tmp_path / "in/one.npy", shots[..., :3].astype("f4"))
     np.save(tmp_path / "in/two.npy", shots.astype("f4"))
     options = {"camera": camera, "white_patch": GREY_PATCH}
-    one = result(tmp_path / "in/one.npy", light="D65", **options)
-    two = result(tmp_path / "in/two.npy", light=["D65", "FL11"], **options)
+    one = result(tmp_path / "in/one.npy", light=files[0], **options)
+    two = result(tmp_path / "in/two.npy", light=files, **options)
     errors = [rmse(patch_means(store.reflectance), frames.checker()) for store in (one, two)]
     assert errors[1] < errors[0]
     assert two.shot_illuminant.shape == (2, 31)

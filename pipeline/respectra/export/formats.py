@@ -12,9 +12,9 @@ from respectra.export.layer import Layer
 from respectra.export.picture import write_picture
 from respectra.export.regions import Region, write_regions
 from respectra.readers.suffixes import ENVI_BINARY
+from respectra.s3 import is_s3
 from respectra.spectral.colorimetry import LightLike
 from respectra.store import dataset as stores
-from respectra.store.s3 import is_s3
 
 
 def export(

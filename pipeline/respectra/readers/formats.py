@@ -37,15 +37,18 @@ def open_source(
     variable: str | None = None,
     wavelengths: Sequence[float] | None = None,
     linear: bool = False,
+    saturation: float | None = None,
+    flip: int | None = None,
 ) -> Source:
     """Open an input for reading in windows. The caller closes it.
 
     `variable` names the array in a file of several, `wavelengths` (nm) stand in where the file has
-    none, and `linear` vouches for an 8-bit picture that does not say how it is encoded.
+    none, and `linear` vouches for an 8-bit picture that does not say how it is encoded. `Hints`
+    explains the rest.
     """
     item = item if isinstance(item, Input) else input_of(item)
     given = None if wavelengths is None or not len(wavelengths) else tuple(map(float, wavelengths))
-    hints = Hints(variable, given, linear)
+    hints = Hints(variable, given, linear, saturation, flip)
     with ExitStack() as files:
         with _blaming(item.path):
             path, parts = fetch(item, files)
@@ -121,7 +124,7 @@ def _open(path: Path, parts: list[Path], hints: Hints, files: ExitStack) -> Sour
     from respectra.readers.raw import NotRawError, RawSource
 
     try:
-        source = RawSource(path)
+        source = RawSource(path, hints)
     except NotRawError as error:
         if suffix in suffixes.RAW:
             raise

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _CHUNK_VALUES = 8_000_000
 _CHUNK_COLUMNS = 2048
-_IN_THE_ARRAY = ("shape", "encoding", "block", "wavelengths", "widths", "is_raw")
+_IN_THE_ARRAY = ("shape", "encoding", "block", "wavelengths", "widths", "is_raw", "flip")
 
 
 def read(

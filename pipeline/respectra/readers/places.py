@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from respectra.readers.source import Input
-from respectra.store.s3 import bucket_and_key, is_s3, s3_errors
+from respectra.s3 import bucket_and_key, is_s3, s3_errors
 
 # Paths stay strings here: a Path would fold the two slashes of s3://, and is slow by the thousand.
 

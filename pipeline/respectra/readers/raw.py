@@ -16,7 +16,7 @@ from respectra.readers.demosaic import FILL
 from respectra.readers.dng import Dng
 from respectra.readers.limits import check_block, check_complete, check_expansion, check_shape
 from respectra.readers.sensor import Levels, Sensor, tile, upright
-from respectra.readers.source import Description, Encoding
+from respectra.readers.source import Description, Encoding, Hints
 from respectra.readers.tiff_structure import TIFF_SIGNATURES, check_page, is_phase_one, is_raw_page
 
 _Window = Callable[[slice, slice], Array]
@@ -30,7 +30,7 @@ class NotRawError(InputError):
 
 
 class RawSource:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, hints: Hints) -> None:
         with ExitStack() as stack:
             file = stack.enter_context(path.open("rb"))
             head = file.read(32)
@@ -42,7 +42,9 @@ class RawSource:
             must_process = is_phase_one(head)
             notes = [_SHADING_NOTE] if dng and dng.has_shading_map else []
             self._window: _Window | None
-            self._window, shape, encoding = _pixels(raw, dng, must_process, notes)
+            flip = _FLIP_OF_DEGREES.get(raw.sizes.flip % 360, raw.sizes.flip)
+            hints = replace(hints, flip=flip if hints.flip is None else hints.flip)
+            self._window, shape, encoding = _pixels(raw, dng, must_process, notes, hints)
             matrix, remarks = dng.daylight_matrix(shape[2]) if dng else (None, [])
             name = None if first is None else _camera_name(first)
             exposure, terms = _exposure(raw, dng)
@@ -53,6 +55,7 @@ class RawSource:
             shape=(shape[0], shape[1], shape[2]),
             encoding=encoding,
             is_raw=True,
+            flip=hints.flip or 0,
             exposure=exposure,
             exposure_terms=terms,
             xyz_to_camera=None if matrix is None else tuple(map(tuple, matrix.tolist())),
@@ -118,18 +121,22 @@ def _unpack(path: Path) -> rawpy.RawPy:
     return raw
 
 
-def _pixels(raw: rawpy.RawPy, dng: Dng | None, must_process: bool, notes: list[str]) -> _Pixels:
-    sizes = raw.sizes
-    flip = _FLIP_OF_DEGREES.get(sizes.flip % 360, sizes.flip)
+def _pixels(
+    raw: rawpy.RawPy, dng: Dng | None, must_process: bool, notes: list[str], hints: Hints
+) -> _Pixels:
+    sizes, flip = raw.sizes, hints.flip or 0
     if dng and dng.is_lossy:
         notes.append("The file is a lossy DNG, whose 8-bit codes limit its accuracy.")
-        return _lossy(dng, sizes, flip)
+        return _lossy(dng, sizes, flip, min(hints.saturation or 1, 1))
     codes = np.atleast_3d(raw.raw_image_visible)[..., : _channels(raw)]
     levels = _levels(raw, codes.shape[2])
+    if (level := hints.saturation) is not None:
+        code = level if level > 1 else levels.floor + level * (levels.white - levels.floor)
+        levels = replace(levels, limit=np.minimum(levels.limit, code))
     is_diagonal = codes.shape[:2] != (sizes.height, sizes.width)
     if must_process or is_diagonal or sizes.pixel_aspect != 1:
         notes.append("LibRaw must process this kind of raw, which clips noise below black.")
-        return _processed(raw, levels, is_diagonal)
+        return _processed(raw, levels, is_diagonal, flip)
     if dng:
         levels = dng.with_exact_black(levels, sizes.top_margin, sizes.left_margin, codes.shape)
         levels = dng.with_stated_white(levels, raw.raw_image)
@@ -180,7 +187,7 @@ def _with_piles(levels: Levels, codes: Array, notes: list[str]) -> Levels:
     return replace(levels, limit=limit)
 
 
-def _processed(raw: rawpy.RawPy, levels: Levels, is_diagonal: bool) -> _Pixels:
+def _processed(raw: rawpy.RawPy, levels: Levels, is_diagonal: bool, flip: int) -> _Pixels:
     def develop() -> Array:
         return raw.postprocess(
             demosaic_algorithm=rawpy.DemosaicAlgorithm.LINEAR,
@@ -190,6 +197,7 @@ def _processed(raw: rawpy.RawPy, levels: Levels, is_diagonal: bool) -> _Pixels:
             user_wb=[1, 1, 1, 1],
             no_auto_bright=True,
             adjust_maximum_thr=0,
+            user_flip=flip,
         )
 
     image, sites = np.array(develop()), raw.raw_image
@@ -204,9 +212,9 @@ def _processed(raw: rawpy.RawPy, levels: Levels, is_diagonal: bool) -> _Pixels:
     return lambda rows, columns: image[rows, columns].copy(), image.shape, encoding
 
 
-def _lossy(dng: Dng, sizes: rawpy.ImageSizes, flip: int) -> _Pixels:
+def _lossy(dng: Dng, sizes: rawpy.ImageSizes, flip: int, saturation: float) -> _Pixels:
     curves = dng.lossy_curves().astype(np.float32)
-    curves[curves >= 1 - 1e-6] = np.nan
+    curves[curves >= saturation - 1e-6] = np.nan
     visible = dng.page.asarray()[sizes.top_margin :, sizes.left_margin :]
     codes = upright(visible[: sizes.height, : sizes.width], flip)
 

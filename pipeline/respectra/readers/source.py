@@ -37,6 +37,7 @@ class Description:
     shape: tuple[int, int, int]  # upright (y, x, band)
     encoding: Encoding
     is_raw: bool = False  # 0 is black, 1 the white level, and a masked value was saturated
+    flip: int = 0  # how a raw was turned upright, in LibRaw's bits
     block: tuple[int, int] | None = None  # (rows, columns) that decompress as one, if any
     wavelengths: tuple[float, ...] | None = None  # nm, ascending
     widths: tuple[float, ...] | None = None  # full width at half maximum, nm
@@ -84,3 +85,5 @@ class Hints:
     variable: str | None = None
     wavelengths: tuple[float, ...] | None = None
     linear: bool = False
+    saturation: float | None = None  # for a raw: a fraction of its range up to 1, else its own code
+    flip: int | None = None  # for a raw: turn it as its scene was, whatever its own tag says

@@ -14,6 +14,7 @@ from typing import TypeVar
 from respectra.errors import RespectraError, SettingsError
 from respectra.readers.discovery import find_inputs
 from respectra.readers.source import Input
+from respectra.s3 import bucket_and_key, is_s3
 from respectra.settings import Settings
 from respectra.stages import identity
 from respectra.stages.frame import Frame, PooledLight, Step, directly
@@ -21,7 +22,6 @@ from respectra.stages.outcome import Outcome
 from respectra.stages.recipe import Recipe
 from respectra.stages.workers import Workers, open_workers
 from respectra.store.place import place_at
-from respectra.store.s3 import bucket_and_key, is_s3
 
 Result = TypeVar("Result")
 Report = Callable[[Outcome], None]

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from distributed import Client, KilledWorker, wait
+from distributed import Client, KilledWorker
 
 from respectra.errors import RespectraError, SettingsError, TransientError
 from respectra.stages import identity
@@ -33,7 +33,8 @@ class Cluster:
         futures = []
         try:
             futures = self._client.map(function, items, key=keys, pure=False)
-            self._wait(futures)
+            for future in futures:  # all end before an error is raised, and clean-up begins
+                self._wait(future)
             return list(self._client.gather(futures))
         except KilledWorker:
             raise TransientError(
@@ -57,12 +58,12 @@ class Cluster:
         self._aborted.set()
         self._local.abort()
 
-    def _wait(self, futures: list[Any]) -> None:
+    def _wait(self, future: Any) -> None:
         """A scheduler would wait for workers for ever."""
         staffed = time.monotonic()
         while not self._aborted.is_set():
             try:
-                wait(futures, timeout=2)
+                future.exception(timeout=2)
                 return
             except TimeoutError:
                 if self._client.nthreads():

@@ -113,7 +113,9 @@ class Frame:
 
         item, recipe = self.item, self.recipe
         if Ingested.load(attempt) is None:
-            given = {"white": recipe.white or item.white, "dark": recipe.dark or item.dark}
+            white = recipe.white or item.white
+            given = {"white": white, "dark": recipe.dark or item.dark}
+            given["white_dark"] = white.dark if white else None
             references = {role: reference for role, reference in given.items() if reference}
             channels = recipe.camera.channels if recipe.camera else None
             job = IngestJob(item, references, recipe.settings, channels, attempt.url)

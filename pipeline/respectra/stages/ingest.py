@@ -42,7 +42,7 @@ class Ingested:
     digest: str
     treatment: Treatment
     tiling: Tiling
-    images: dict[str, Image]  # "frame", and "white" and "dark" where there are such
+    images: dict[str, Image]  # "frame", and any of "white", "dark" and "white_dark"
 
     @property
     def description(self) -> Description:
@@ -109,6 +109,8 @@ def _opened(item: Input, settings: Settings, scene: Description | None = None) -
         variable=settings.variable,
         wavelengths=settings.band_wavelengths,
         linear=settings.assume_linear,
+        saturation=settings.saturation,
+        flip=scene.flip if scene else None,
     )
     with closing(source):
         yield source
@@ -125,8 +127,9 @@ def _ingest_reference(
 ) -> Image:
     reference = source.description
     name = item.path.rpartition("/")[2]
-    check_match(f"the {role} reference {name}", reference, scene)
-    columns = align(f"the {role} reference {name}", reference, scene)
+    label = f"the {role.replace('_', ' ')} reference {name}"
+    check_match(label, reference, scene)
+    columns = align(label, reference, scene)
     if columns is None:
         return Image(name, reference, _copy_tiles(role, source, tiling, attempt, workers))
     line = average_lines(source, columns, scene.shape[1])

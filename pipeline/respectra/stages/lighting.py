@@ -34,6 +34,8 @@ class Lighting:
     colour: Array | None = None  # the frame's white in the file's own bands, in any scale
     absolute: bool = False
     spectrum_known: bool = True
+    reference: Array | float = 1.0  # the reflectance of what was measured as white, per band
+    flare: Array | None = None  # per band, to take from each response
     confidence: Array = field(default_factory=lambda: np.ones((1, 1)))
     error: Array = field(default_factory=lambda: np.zeros((1, 1)))  # of the white, in degrees
     ladder: list[list[Spectra]] = field(default_factory=list)  # per table, each shot's light
@@ -83,10 +85,13 @@ def light_frame(sensor: Sensor, recipe: Recipe, camera: Camera, find: FindLight)
         whites = found.whites / found.whites.max(axis=-1, keepdims=True) * full_scale
         return _with_guessed_spectrum(_estimated(recipe, whites, found), found, wavelengths)
     lighting = _referenced(sensor, recipe, response_to)
+    if lighting and camera.origin == "chart":  # a relative scale has no white to relate flare to
+        lighting = _with_flare(lighting, camera)
     if not lights:
         from respectra.constancy.blocks import light_of_white
 
-        assert lighting is not None and lighting.colour is not None
+        assert lighting is not None
+        assert lighting.colour is not None
         found = light_of_white(lighting.colour, camera)
         return _with_guessed_spectrum(lighting, found, wavelengths)
     spectra = lights[0].resampled(wavelengths).values if len(lights) == 1 else wavelengths * np.nan
@@ -140,9 +145,18 @@ def _referenced(
     else:
         origin, description = "patch", "the white patch at {},{},{},{}".format(*patch)
         measured = patch_mean(sensor, patch, every_band=treatment.estimated)
-        white = measured / (patch.reflectance if patch.reflectance != 1 else panel)
+        panel = patch.reflectance if patch.reflectance != 1 else panel
+        white = measured / panel
         colour = flat * white
-    return Lighting(origin, description, white[None, None], white[None, None], colour, True)
+    whites = white[None, None]
+    return Lighting(origin, description, whites, whites, colour, absolute=True, reference=panel)
+
+
+def _with_flare(lighting: Lighting, camera: Camera) -> Lighting:
+    """Take out a calibration's flare, such that the reference keeps its own reflectance."""
+    flare = -camera.without_flare(np.zeros(lighting.whites.shape[2]))
+    whites = lighting.whites * lighting.reference / (lighting.reference + flare)
+    return replace(lighting, whites=whites, flare=flare)
 
 
 def _exposure_ratio(sensor: Sensor) -> float:

@@ -61,10 +61,8 @@ def make_plan(sensor: Sensor, recipe: Recipe, find: FindLight) -> Plan:
             stage_table(sensor.attempt, recipe, camera, rung, known) for rung in lighting.ladder
         ]
         origin, wavelengths = camera.origin, recipe.wavelengths
-        if (
-            lighting.absolute and camera.flare.any()
-        ):  # a relative scale has no white to relate it to
-            maps["flare"] = np.tile(camera.flare, sensor.bands // camera.channels).astype("f4")
+        if lighting.flare is not None:
+            maps["flare"] = lighting.flare.astype(np.float32)
         if len(recipe.lights) > 1:
             shots = [light.resampled(wavelengths).values for light in recipe.lights]
             maps["shots"] = _of_mean_one(np.array(shots))
@@ -133,7 +131,7 @@ def _light_attribute(lighting: Lighting) -> dict[str, Any]:
 
 def _exposure_notes(sensor: Sensor) -> list[str]:
     scene, notes = sensor.ingested.description, []
-    for role in sorted(sensor.images.keys() - {"frame"}):
+    for role in sorted(sensor.images.keys() & {"white", "dark"}):
         reference = sensor.images[role].description
         ratio = exposure_ratio(scene, reference)
         if ratio is None and (scene.exposure or reference.exposure):

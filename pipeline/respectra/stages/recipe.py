@@ -56,8 +56,8 @@ class Recipe:
                 _one_reflectance(panel) if isinstance(panel, str) else panel,
                 Spectra.load_reflectances(settings.samples) if settings.samples else None,
                 Spectra.load_reflectances(settings.library) if settings.library else None,
-                input_of(settings.white) if settings.white else None,
-                input_of(settings.dark) if settings.dark else None,
+                _reference(settings, settings.white),
+                _reference(settings, settings.dark),
             )
         except (RespectraError, OSError) as error:
             raise SettingsError(str(error)) from error
@@ -82,7 +82,12 @@ def _files(settings: Settings, key: str) -> list[str]:
         return [light for light in value if Path(light).is_absolute()]
     if not isinstance(value, str):
         return []
-    return identity.files_of(input_of(value)) if key in ("white", "dark") else [value]
+    reference = _reference(settings, value) if key in ("white", "dark") else None
+    return identity.files_of(reference) if reference else [value]
+
+
+def _reference(settings: Settings, path: str | None) -> Input | None:
+    return input_of(path, band_pattern=settings.band_pattern) if path else None
 
 
 def _effective(settings: Settings) -> dict[str, Any]:

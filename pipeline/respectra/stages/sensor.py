@@ -114,7 +114,9 @@ class Sensor:
         dark = self._reference("dark", tile) if "dark" in self.images else np.zeros(line, "f4")
         if "white" not in self.images:
             return dark, np.ones(line, np.float32)
-        flat = self._reference("white", tile) - dark
+        # A white shot at another exposure may come with a dark of its own.
+        own_dark = self._reference("white_dark", tile) if "white_dark" in self.images else dark
+        flat = self._reference("white", tile) - own_dark
         flat[flat <= self.least_span] = np.nan
         return dark, flat
 

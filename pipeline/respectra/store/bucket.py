@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 
+from respectra.s3 import bucket_and_key, s3_errors
 from respectra.store.keys import ROOT, is_own_key
 from respectra.store.lease import lease
 from respectra.store.place import Confirm, Place
-from respectra.store.s3 import bucket_and_key, s3_errors
 
 _REQUESTS_AT_ONCE = 8
 

@@ -13,8 +13,8 @@ import psutil
 from obstore.exceptions import AlreadyExistsError, PreconditionError
 
 from respectra.errors import RespectraError, TransientError
+from respectra.s3 import bucket_and_key, s3_errors
 from respectra.store.place import Confirm
-from respectra.store.s3 import bucket_and_key, s3_errors
 
 RENEW_SECONDS = 10.0
 EXPIRY_SECONDS = 60.0  # timed by the waiter's own clock, so hosts need not agree on the time

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from respectra.store.s3 import is_s3
+from respectra.s3 import is_s3
 
 Confirm = Callable[[], None]
 

@@ -1,0 +1,149 @@
+"""The deploy files' own commands, as plain processes on loopback. No container is started."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import httpx
+import pytest
+import yaml
+
+import respectra as rs
+import services
+from frames import save_raw
+from respectra.settings import load_settings
+from services import BIN, HOST, Service, wait_until
+
+ROOT = Path(__file__).resolve().parents[2]
+DEPLOY = ROOT / "deploy"
+
+
+def moved(text, places):
+    for old, new in places.items():
+        text = text.replace(old, str(new))
+    return text
+
+
+@pytest.fixture
+def store(tmp_path):
+    """Where the result of the one frame in tmp_path/inbox will be."""
+    save_raw(tmp_path / "inbox/a.dng")
+    return tmp_path / "results/a.dng.zarr"
+
+
+def test_the_example_config_is_valid():
+    assert load_settings(ROOT / "config.toml").of_schedule("nightly").out == str(ROOT / "out")
+
+
+def test_the_compose_services_process_a_frame(tmp_path, store, prefect_server, require):
+    compose = services.find_tool("docker-compose")
+    require(compose, "needs docker-compose (from conda-forge) on the PATH")
+    folders = {"INBOX": str(tmp_path / "inbox"), "RESULTS": str(tmp_path / "results")}
+    resolved = subprocess.check_output(
+        [compose, "-f", DEPLOY / "compose.yaml", "config", "--format", "json"],
+        env=os.environ | folders,
+    )
+    defined = json.loads(resolved)["services"]
+    published = [port for service in defined.values() for port in service.get("ports", [])]
+    assert {port["host_ip"] for port in published} == {HOST}
+
+    api, scheduler = services.free_ports(2)
+    places = {"0.0.0.0": HOST, "//scheduler": f"//{HOST}", "//prefect": f"//{HOST}"}
+    places |= {"4200": api, "8786": scheduler, "/data": tmp_path}
+    shutil.copytree(prefect_server.log.parent, tmp_path / "home")  # spares making a new database
+
+    def plain(name, ready=lambda: True):
+        program, *arguments = (moved(word, places) for word in defined[name]["command"])
+        variables = {k: moved(v, places) for k, v in defined[name].get("environment", {}).items()}
+        environment = os.environ | variables | {"PREFECT_HOME": str(tmp_path / "home")}
+        arguments += ["--host", HOST] * (name == "worker")
+        log = tmp_path / f"{name}.log"
+        return Service([BIN / program, *arguments], log, ready, env=environment, cwd=tmp_path)
+
+    url = f"http://{HOST}:{api}/api"
+    with ExitStack() as stack:
+        for name in ("scheduler", "worker"):
+            stack.enter_context(plain(name))
+        stack.enter_context(plain("prefect", lambda: services.answers(f"{url}/health")))
+        _, program, *check = (
+            moved(word, places) for word in defined["prefect"]["healthcheck"]["test"]
+        )
+        subprocess.run([BIN / program, *check], check=True)
+        watcher = stack.enter_context(plain("watcher"))
+        wait_until(store.exists, 240)
+        assert watcher.stop() == 0
+        [run] = httpx.post(
+            f"{url}/flow_runs/filter", json={"sort": "START_TIME_DESC", "limit": 1}
+        ).json()
+    assert run["state"]["message"] == "1 done, 0 skipped, 0 failed"
+    rs.open(store)
+
+
+def test_prefect_yaml_deploys_and_a_worker_runs_it(tmp_path, store, prefect_server):
+    url = prefect_server.url
+    text = moved((DEPLOY / "prefect.yaml").read_text(), {"/data": tmp_path})
+    (tmp_path / "prefect.yaml").write_text(text)
+    pool = yaml.safe_load(text)["deployments"][0]["work_pool"]["name"]
+    from prefect.workers.process import ProcessWorker
+
+    # Through the API, since `prefect work-pool create` fetches its template from the internet.
+    template = ProcessWorker.get_default_base_job_template()
+    definition = {"name": pool, "type": "process", "base_job_template": template}
+    httpx.post(f"{url}/work_pools/", json=definition).raise_for_status()
+    options = {"env": os.environ | {"PREFECT_API_URL": url}, "cwd": tmp_path}
+    prefect = [BIN / "prefect", "--no-prompt"]
+    subprocess.run(
+        [*prefect, "deploy", "--all", "--prefect-file", "prefect.yaml"], check=True, **options
+    )
+    deployment = httpx.get(f"{url}/deployments/name/respectra/nightly").json()
+    assert deployment["schedules"][0]["schedule"]["cron"] == "0 2 * * *"
+    httpx.post(f"{url}/deployments/{deployment['id']}/create_flow_run", json={}).raise_for_status()
+    subprocess.run(
+        [*prefect, "worker", "start", "--pool", pool, "--run-once"], check=True, **options
+    )
+    rs.open(store)
+
+
+def test_the_systemd_unit_is_valid_and_its_command_runs(tmp_path, store, require):
+    require(shutil.which("systemd-analyze"), "needs systemd-analyze")
+    places = {"/opt/respectra/.venv/bin": BIN, "/data": tmp_path}
+    unit = tmp_path / "respectra-watch.service"
+    unit.write_text(moved((DEPLOY / unit.name).read_text(), places))
+    verified = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
+    assert (verified.returncode, unit.name in verified.stderr) == (0, False), verified.stderr
+    [start] = [line for line in unit.read_text().splitlines() if line.startswith("ExecStart=")]
+    with Service(shlex.split(start.partition("=")[2]), tmp_path / "log") as watcher:
+        wait_until(store.exists)
+        assert watcher.stop() == 0
+    rs.open(store)
+
+
+def test_the_dockerfile_installs_from_what_it_copies(tmp_path, store, require):
+    require(shutil.which("uv"), "needs uv on the PATH")
+    app = tmp_path / "app"
+    app.mkdir()
+    steps = [
+        shlex.split(line)
+        for line in (DEPLOY / "Dockerfile").read_text().replace("\\\n", "").splitlines()
+        if line[:1].isupper()
+    ]
+    allowed = (DEPLOY / "Dockerfile.dockerignore").read_text().split()
+    for _, *sources, target in (step for step in steps if step[0] == "COPY"):
+        for source in sources:
+            assert f"!{source}" in allowed
+            (shutil.copytree if (ROOT / source).is_dir() else shutil.copy)(
+                ROOT / source, app / target
+            )
+    [install] = [step[1:] for step in steps if step[:2] == ["RUN", "uv"]]
+    # Compiling every dependency takes a minute and changes nothing but start-up time.
+    install = [word for word in install if word != "--compile-bytecode"]
+    subprocess.run([*install, "--python", BIN / "python"], cwd=app, check=True)
+    for package in ("pipeline", "flows"):
+        shutil.rmtree(app / package)
+    run = [app / ".venv/bin/respectra", "run", tmp_path / "inbox", "--out", store.parent]
+    subprocess.run(run, check=True)
+    rs.open(store)

@@ -3,6 +3,7 @@
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -34,22 +35,15 @@ def watch_folder(folder: Path, settings: Settings) -> None:
         raise SettingsError("pool_light needs a sequence that ends; use `respectra run`")
     stop, wake = threading.Event(), threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
-        # In a thread, because setting an event inside a handler can deadlock with its own wait.
-        signal.signal(number, lambda *_: threading.Thread(target=_set, args=(stop, wake)).start())
-    with Reporter(settings.log_format, total=None) as report:
+        signal.signal(number, lambda *_: stop.set())
+    # The work is off the main thread, where a Prefect flow would take SIGTERM for itself.
+    with Reporter(settings.log_format, total=None) as report, ThreadPoolExecutor(1) as thread:
         watcher = _Watcher(folder, settings, report, stop)
-        events = threading.Thread(target=_wake_on_events, args=(folder, watcher.out, stop, wake))
-        events.start()
-        try:
-            watcher.run(wake)
-        finally:
-            stop.set()
-            events.join()
-
-
-def _set(*events: threading.Event) -> None:
-    for event in events:
-        event.set()
+        working = thread.submit(watcher.run, wake)
+        working.add_done_callback(lambda _: stop.set())
+        _wake_on_events(folder, watcher.out, stop, wake)
+        wake.set()
+        working.result()
 
 
 def _wake_on_events(folder: Path, out: str, stop: threading.Event, wake: threading.Event) -> None:

@@ -1,0 +1,1 @@
+"""Pages that show a result, and say how far to trust it."""

@@ -1,0 +1,184 @@
+"""What a store's attributes mean for the person who reads its report."""
+
+import posixpath
+from typing import Any, NamedTuple
+
+from respectra.quality import Quality
+from respectra.stages.outcome import LOW_CONFIDENCE
+
+Attributes = dict[str, Any]
+
+FLAG_MEANINGS = {
+    Quality.SATURATED: "The sensor was full. Masked.",
+    Quality.OUT_OF_RANGE: "Too large to store. Masked.",
+    Quality.WEAK_REFERENCE: "The white was saturated or too dim to divide by. Masked.",
+    Quality.NO_DATA: "The input has no value. Masked.",
+    Quality.OUTSIDE_PRIOR: "Unlike any surface that the estimate knows. Kept.",
+    Quality.TOO_DARK: "Little more than noise. Kept.",
+}
+_CAMERAS = {
+    "measured": ("Measured curves", "They came from the file given with --camera."),
+    "chart": ("Fitted to a chart", "They were fitted to a shot of a chart of known colours."),
+    "matrix": (
+        "Inferred from the file",
+        "The curves were not measured, but inferred from the camera's colour matrix.",
+    ),
+    "generic": (
+        "A generic camera",
+        "The file says nothing of its camera's colours, so an average camera's curves stand in.",
+    ),
+    "bands": ("The instrument's own bands", "Each band is taken at its stated wavelength."),
+}
+_FLAG_REMEDIES = {
+    "saturated": "Expose less: {} of the pixels are saturated.",
+    "weak_reference": "Record the white reference again, bright but not saturated: it is unusable "
+    "in some band at {} of the pixels.",
+    "out_of_range": "Check the white and the scale: {} of the pixels are too large to store.",
+    "no_data": "Check the input: {} of the pixels have no data in some band.",
+    "too_dark": "Expose longer or add light: {} of the pixels are too dark.",
+    "outside_prior": "Check the light and the camera, or add spectra of your materials with "
+    "--samples: {} of the pixels are unlike any known surface.",
+}
+_URGENT, _WORTH_MENDING = 0.2, 0.01  # of the frame
+
+
+class Fact(NamedTuple):
+    topic: str
+    answer: str
+    detail: str
+
+
+def facts(attributes: Attributes, wavelengths: list[float]) -> list[Fact]:
+    bands = f"{len(wavelengths):,} bands from {min(wavelengths):.4g} to {max(wavelengths):.4g} nm"
+    if attributes["spectrum"] == "estimated":
+        spectrum = Fact(
+            "Spectra",
+            f"Estimated from {attributes['input']['shape'][2]} channels",
+            f"{bands}. Two surfaces that look alike to this camera get the same spectrum, "
+            "and narrow features are not seen.",
+        )
+    else:
+        spectrum = Fact("Spectra", "Measured", f"{bands}, as the instrument recorded them.")
+    if attributes["scale"] == "absolute":
+        scale = Fact(
+            "Scale",
+            "Absolute",
+            "1 is a perfect white, lit as the reference was. Shadows and slopes still read darker.",
+        )
+    else:
+        scale = Fact(
+            "Scale",
+            "Relative",
+            "Nothing of known reflectance set the level. Compare shapes; "
+            "compare levels only between frames that were shot alike.",
+        )
+    origin = attributes["camera"]["origin"]
+    camera = Fact("Camera", *_CAMERAS.get(origin, (origin, "")))
+    return [spectrum, scale, camera, Fact("Light", *_light(attributes))]
+
+
+def _light(attributes: Attributes) -> tuple[str, str]:
+    light = attributes["light"]
+    origin, description = light["origin"], light["description"]
+    if origin == "none":
+        return "Unknown", "The input held reflectance already, and was not divided by a light."
+    if origin == "estimated":
+        trust = "low" if light["confidence"] < LOW_CONFIDENCE else "fair"
+        return (
+            "Estimated; it varies" if light["varies"] else "Estimated; one light",
+            f"It was {description}, not measured. "
+            f"Confidence is {trust}: {light['confidence']:.2f} of 1.",
+        )
+    if origin in ("named", "file"):
+        return "Given by you", f"Taken to be {description}, all over the frame."
+    if light["spectrum_known"]:
+        kind = "given by you" if attributes["settings"].get("light") != ["auto"] else "measured too"
+    elif attributes["spectrum"] == "estimated":
+        kind = "a guess from its colour"
+    else:
+        kind = "mixed with the sensor's response"
+    return "Measured on a white", f"From {description}. Its spectrum is {kind}."
+
+
+def improvements(attributes: Attributes) -> list[str]:
+    """What to do next time, with what would help most first."""
+    light, origin = attributes["light"], attributes["camera"]["origin"]
+    estimated, settings = attributes["spectrum"] == "estimated", attributes["settings"]
+    shares = sorted(
+        ((share, name) for name, share in flag_shares(attributes).items()), reverse=True
+    )
+    urgent, minor = (
+        [_FLAG_REMEDIES[name].format(per_cent(part)) for part, name in shares if low <= part < high]
+        for low, high in ((_URGENT, 2), (_WORTH_MENDING, _URGENT))
+    )
+    steps = urgent
+    if light["varies"]:
+        steps.append(
+            "Use one lamp, or shoot a white card that fills the frame under the same lights and "
+            "give it with --white. The light is then measured everywhere, and the scale absolute."
+        )
+    elif attributes["scale"] == "relative" and light["origin"] != "none":
+        steps.append(
+            "Put a white or grey card of known reflectance in the picture, and give it with "
+            "--white-patch. That measures the light and makes the scale absolute."
+        )
+    if estimated and origin == "generic":
+        steps.append(
+            "Give the camera's curves with --camera; respectra calibrate makes them from a chart."
+        )
+    if estimated and not light["spectrum_known"] and light["origin"] != "none":
+        steps.append(
+            "Name the lamp, or give its spectrum, with --light. Lamps of one colour can have very "
+            "different spectra."
+        )
+    steps += minor
+    if estimated and not (settings.get("samples") or settings.get("library")):
+        steps.append(
+            "Measure a few dozen spots of your own materials with a spectrometer, and give them "
+            "with --samples."
+        )
+    if estimated and origin == "matrix":
+        steps.append(
+            "Fit this camera to a chart with respectra calibrate, and give it as --camera."
+        )
+    if estimated and attributes["input"]["shape"][2] == 3:
+        steps.append("Add channels: shoot the scene again under a second, different light.")
+    return steps
+
+
+def flag_shares(attributes: Attributes) -> dict[str, float]:
+    height, width, _ = attributes["input"]["shape"]
+    return {name: count / (height * width) for name, count in attributes["flagged"].items()}
+
+
+def per_cent(share: float) -> str:
+    """Rounded, but never to none or to all.
+
+    >>> per_cent(0.0001), per_cent(0.034), per_cent(0.9999), per_cent(1)
+    ('under 0.1%', '3.4%', 'over 99.9%', '100%')
+    """
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    return "over 99.9%" if 0.999 < share < 1 else f"{round(100 * share, 1):g}%"
+
+
+def record(attributes: Attributes) -> dict[str, str]:
+    """How the result was made. Pages get passed on, so files are named without their folders."""
+    source = attributes["input"]
+    entries = {
+        "format": source["format"],
+        "camera model": attributes["camera"]["name"],
+        "input digest": source["digest"],
+        **{f"{role} reference": name for role, name in source["references"].items()},
+        **attributes["settings"],
+        "software": attributes["software"],
+    }
+    return {key: _plain(value) for key, value in entries.items() if value not in (None, "", False)}
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_plain, value))
+    text = str(value)
+    is_path = text.startswith(("/", "s3://", "\\\\")) or text[1:3] == ":\\"
+    return posixpath.basename(text.replace("\\", "/")) if is_path else text

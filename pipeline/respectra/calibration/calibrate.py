@@ -28,7 +28,7 @@ _FOLDS = 6
 
 @dataclass(frozen=True)
 class Calibration:
-    """The errors are those of each patch's estimated spectrum, when left out of the camera's fit."""
+    """The errors are of each patch's estimated spectrum, when left out of the camera's fit."""
 
     camera: Camera
     path: Path

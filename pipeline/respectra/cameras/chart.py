@@ -128,7 +128,7 @@ def _curve_priors(grid: Array, power: Array) -> list[_Prior]:
 def _best_priors(
     design: Array, scaled: Array, spreads: Array, curves: list[_Prior]
 ) -> list[_Prior]:
-    """Per channel, the prior and noise of greatest evidence; all agree on whether there is flare."""
+    """Per channel, the prior and noise of greatest evidence; all agree on any flare."""
     choices = []
     for flare in _FLARES:
         candidates = [_with_flare(prior, flare) for prior in curves]

@@ -39,13 +39,13 @@ def read_camera(path: str | Path) -> SavedCamera:
 
 def _calibration(section: Any, channels: int, path: str | Path) -> tuple[Array, Array, Array]:
     try:
-        version = section["format_version"]
+        version = int(section["format_version"])
         if version == FORMAT_VERSION:
             flare, gain, misfit = (np.array(section[key], float) for key in _CALIBRATION_KEYS)
             shapes = flare.shape == gain.shape == (channels,) and misfit.shape == (channels,) * 2
             if shapes and np.isfinite(flare + gain + misfit).all() and (gain > 0).all():
                 return flare, gain, misfit
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError, OverflowError):
         version = FORMAT_VERSION
     if version != FORMAT_VERSION:
         raise InputError(

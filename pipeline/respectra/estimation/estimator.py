@@ -63,8 +63,8 @@ class Estimator:
     def outside_prior(self, responses: Any) -> Any:
         """(...): true where no known surface has that colour, so the spectrum is a guess.
 
-        >>> fit(Camera.generic()).outside_prior([[0.3, 0.2, 0.1], [0.0, 1.0, 0.0]])
-        array([False,  True])
+        >>> fit(Camera.generic()).outside_prior([[0.3, 0.2, 0.1], [0.0, 1.0, 0.0]]).tolist()
+        [False, True]
         """
         return map_pixels(self._outside, responses, self.channels, np.bool_, "outside_prior")
 

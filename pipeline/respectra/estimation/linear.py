@@ -65,6 +65,6 @@ def _about_the_mean(system: System, library: Library, covariance: Array) -> tupl
 
 def _moments(system: System, library: Library, caution: float) -> Array:
     """The library's moments, plus a `caution` share of smooth spectra for colours that it lacks."""
-    too_few = len(library.values) < 4 * system.channels
-    share = max(caution, 0.02 if too_few else 1e-8)
+    scarcity = system.channels / len(library.values)
+    share = max(caution, scarcity**2 if scarcity > 0.25 else 1e-8)
     return library.moments() + share * generic_moments(system.wavelengths)

@@ -13,8 +13,8 @@ from respectra.spectral.smoothness import generic_moments
 _FLOOR = 0.01  # of the spectrum's mean
 _HEADROOM = 1.5  # above the spectrum's peak
 _MET = 0.01  # the shortfall below which a response counts as reproduced
-_STEPS = 10
-_RIDGE = 5e-4
+_STEPS = 12
+_RIDGE = 2e-4
 
 
 def without_negative_lobes(system: System, model: Model) -> Model:

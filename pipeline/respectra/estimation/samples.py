@@ -23,7 +23,7 @@ _SCATTERS = (
     0.3,
     2.0,
     30.0,
-)  # a sample's own variance, against what it shares with others
+)  # a sample's own variance, over the shared one
 _MINOR_SHARES = (0.0, 0.03, 0.3)
 
 

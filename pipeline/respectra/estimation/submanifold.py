@@ -16,7 +16,7 @@ from respectra.estimation.system import LEADING, TYPICAL_BRIGHTNESS, System
 
 _CAUTION = 0.005  # the share of smooth spectra in the linear estimate
 _FADE = 0.5  # the gap from the library over which the deviation fades to the linear estimate
-_MEDIAN_PASSES = 2
+_MEDIAN_PASSES = 3
 _SLOPE_RIDGES = {False: 0.002, True: 0.04}  # by whether the library is drawn from the prior
 _SMALL_ERROR = 0.02  # of brightness: errors below this all weigh the same
 

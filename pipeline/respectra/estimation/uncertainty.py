@@ -16,8 +16,10 @@ from respectra.spectral.smoothness import generic_moments
 
 COVERAGE = 0.9
 # Errors on materials that the prior has never seen are this much larger than on its own.
-_UNSEEN = 1.15
-_DARK_NOISE = 0.9  # of the noise at mid grey: what remains of the bound at black
+_UNSEEN = 1.12
+# What remains of the bound at black: this share of the noise at mid grey, and this share of the
+# bound at white, since dark surfaces have the larger errors for their brightness.
+_DARK_NOISE, _DARK_ERROR = 0.4, 0.025
 _OUTSIDE_GAP = 0.45  # in the grid's coordinates
 
 
@@ -76,7 +78,10 @@ def estimate_spread(
         prior = prior * (1 + adapted.nearness * (_factor(size(adapted.errors) / expected) - 1))
 
     dark_noise = _DARK_NOISE * np.sqrt(system.sensor_noise)[:, None] * final.linear
-    return Spread(np.hypot(prior, bound(disturbance)), float(np.linalg.norm(size(dark_noise))))
+    floor = float(np.linalg.norm(size(dark_noise)))
+    if grid.brightness is not None:
+        floor += _DARK_ERROR * float(library.weights @ prior[grid.nearest(places)])
+    return Spread(np.hypot(prior, bound(disturbance)), floor)
 
 
 def outside_prior(grid: Grid, gap: Array) -> Array:

@@ -24,7 +24,7 @@ _GREY_PATCH, _GREY_REFLECTANCE = 19, 0.584
 _HEADER = ["RMSE", "dE00", "Within uncertainty"]
 
 
-def unknown_cameras(benchmark: Benchmark) -> None:
+def camera_scores(benchmark: Benchmark) -> dict[str, list[list[float]]]:
     """Each camera is left out of the prior over cameras, and tried on one left-out set in turn."""
     cameras, matrices = measured_cameras(benchmark.data_dir), colour_matrices(benchmark.data_dir)
     names = list(benchmark.tests)
@@ -45,9 +45,14 @@ def unknown_cameras(benchmark: Benchmark) -> None:
         responses = shoot(truth, cameras[name])
         for label, camera in guesses.items():
             scores[label].append(_scores(fit(camera, library=library), responses, truth))
+    return scores
+
+
+def unknown_cameras(benchmark: Benchmark) -> None:
+    scores = camera_scores(benchmark)
     measured = np.array(scores["measured"])[:, 0]
     print_table(
-        f"Curves of {len(matrices)} cameras, each left out",
+        f"Curves of {len(measured)} cameras, each left out",
         ["Curves", *_HEADER, "RMSE against measured"],
         [
             [label, *_cells(values), f"{np.mean(np.array(values)[:, 0] / measured):.3f}"]

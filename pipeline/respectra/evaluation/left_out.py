@@ -1,5 +1,7 @@
 """The default estimator on each set, with a prior that has not seen that set."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from respectra.arrays import Array
@@ -25,10 +27,21 @@ _COLUMNS = {
 }
 
 
+class Scores(NamedTuple):
+    rmse: float
+    against_linear: float
+    with_samples: float
+    two_shots: float
+    covered: float
+    covered_with_samples: float
+    given_back: float
+    flagged: float
+
+
 def sets_left_out(benchmark: Benchmark) -> None:
     cameras = [benchmark.camera(name) for name in CAMERAS]
     results = {
-        name: np.mean([_scores(benchmark, name, *pair) for pair in enumerate(cameras)], axis=0)
+        name: np.mean([set_scores(benchmark, name, c, i) for i, c in enumerate(cameras)], axis=0)
         for name in benchmark.tests
     }
     groups = {
@@ -44,7 +57,7 @@ def sets_left_out(benchmark: Benchmark) -> None:
     )
 
 
-def _scores(benchmark: Benchmark, name: str, seed: int, camera: Camera) -> list[float]:
+def set_scores(benchmark: Benchmark, name: str, camera: Camera, seed: int = 0) -> Scores:
     truth, prior = benchmark.tests[name], benchmark.prior_without(name)
     responses = shoot(truth, camera)
     baseline = rmse(responses @ benchmark.paper_linear(camera), truth)
@@ -59,16 +72,16 @@ def _scores(benchmark: Benchmark, name: str, seed: int, camera: Camera) -> list[
 
     lights = ["D65", "A"]
     twice = fit(camera, lights, library=prior).reflectance(shoot(truth, camera, lights))
-    return [
+    return Scores(
         errors.mean(),
         errors.mean() / baseline.mean(),
         adapted_errors.mean() / baseline[rest].mean(),
         rmse(twice, truth).mean() / errors.mean(),
-        np.mean(errors <= estimator.uncertainty(responses)),
-        np.mean(adapted_errors <= adapted.uncertainty(responses[rest])),
+        (errors <= estimator.uncertainty(responses)).mean(),
+        (adapted_errors <= adapted.uncertainty(responses[rest])).mean(),
         _share_given_back(estimates @ camera.weights("D65", DEFAULT_WAVELENGTHS), responses),
         estimator.outside_prior(responses).mean(),
-    ]
+    )
 
 
 def _share_given_back(returned: Array, responses: Array) -> float:

@@ -69,7 +69,7 @@ def _plot_figure_10(linear: Array, submanifold: Array, path: Path) -> None:
     axes = figure.subplots()
     limits = (0, np.quantile(squared, 0.995)), (0, 2.5)
     *_, image = axes.hist2d(
-        squared, (submanifold / linear) ** 2, 50, limits, cmap="Greys", norm="log"
+        squared, (submanifold / linear) ** 2, bins=50, range=limits, cmap="Greys", norm="log"
     )
     axes.axhline(1, color="black")
     axes.set_xlabel("Linear error (sum of squares)")

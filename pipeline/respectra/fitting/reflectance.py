@@ -11,12 +11,19 @@ from respectra.spectral.spectra import Spectra
 WAVELENGTHS = np.arange(380.0, 781.0, 10.0)
 _PARTS = 150
 _RANK = 12
-_STEPS = 6
-_BLUR = 1e-4  # the variance added to each band, which stops a part from closing on a few spectra
+_STEPS = 3
+_BLUR = 3e-4  # the variance added to each band, which stops a part from closing on a few spectra
 _MOST_PER_SET = 1300
 _SCENE_ABOVE = 10_000  # spectra
-# Against 1 for any other set: those of many materials count for more, and a small one for less.
-_SHARES = {"vrhel_objects": 4.0, "munsell": 2.0, "dupont": 2.0, "rawtoaces": 2.0, "macbeth": 0.3}
+# Against 1 for any other set: those of many materials count for more, and charts for less.
+_SHARES = {
+    "vrhel_objects": 4.0,
+    "munsell": 2.0,
+    "dupont": 2.0,
+    "rawtoaces": 2.0,
+    "macbeth": 0.3,
+    "colorchecker_sg": 0.3,
+}
 
 
 def training_library(sets: Mapping[str, Spectra], rng: np.random.Generator) -> Library:

@@ -34,8 +34,8 @@ def reflectance_to_xyz_matrix(wavelengths: Array, light: LightLike = "D65") -> A
 def reflectance_to_srgb_matrix(wavelengths: Array, light: LightLike = "D65") -> Array:
     """(bands, 3) weights to linear sRGB, adapted (Bradford) so that a perfect white is 1, 1, 1.
 
-    >>> reflectance_to_srgb_matrix(np.arange(400, 701, 10), "A").sum(axis=0).round(6)
-    array([1., 1., 1.])
+    >>> reflectance_to_srgb_matrix(np.arange(400, 701, 10), "A").sum(axis=0).round(6).tolist()
+    [1.0, 1.0, 1.0]
     """
     cones = reflectance_to_xyz_matrix(wavelengths, light) @ _BRADFORD.T
     srgb_to_cones = _BRADFORD @ np.linalg.inv(XYZ_TO_SRGB)

@@ -15,7 +15,7 @@ from respectra.errors import InputError
 MAX_BYTES = 64 * 2**20
 _NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?)\s*(%|nm)?")
 _BAND_HEADING = re.compile(
-    r"(?:r|x|nm|wl|spec\w*?)?[ _]?(\d+(?:[.,]\d+)?)[ _]?(?:nm|[uµμ]m)?", re.I
+    r"(?:r|x|nm|wl|spec\w*?)?[ _]?(\d+(?:[.,]\d+)?(?:e[-+]?\d\d?)?)[ _]?(?:nm|[uµμ]m)?", re.I
 )
 _WAVELENGTH_HEADING = re.compile(r"wave?l|wellenl|lambda|λ|^\W*(wl|nm|[uµμ]m)\W*$", re.I)
 
@@ -38,7 +38,8 @@ def read_spectra_file(path: str | Path) -> SpectraFile:
         text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
         if "\0" in text:
             raise InputError("it is not UTF-8 text; save it as CSV (UTF-8)")
-        return _from_json(text) if text.lstrip().startswith("{") else _from_table(text)
+        is_json = Path(path).suffix.lower() == ".json" or text.lstrip().startswith("{")
+        return _from_json(text) if is_json else _from_table(text)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give the path of a CSV or JSON file") from None
     except (InputError, csv.Error) as error:
@@ -179,6 +180,14 @@ def _by_rows(rows: list[Row], index: int, bands: dict[int, float]) -> SpectraFil
     ]
     if not body:
         raise InputError("it has wavelengths but no numbers below them; add a row per spectrum")
+    line, heading = rows[index]
+    for column in range(max(min(bands) - 1, 1), min(max(bands) + 2, len(heading))):
+        among_bands = min(bands) < column < max(bands) or not heading[column][:1].isalpha()
+        if column not in bands and among_bands and _number(_cell(body[0][1], column)) is not None:
+            raise InputError(
+                f"line {line}, column {column + 1} has {heading[column][:20]!r} where a "
+                "wavelength belongs; correct it or remove the column"
+            )
     for line, cells in body:
         if _numbers_in(cells[len(rows[index][1]) :]):
             raise InputError(f"line {line} has more values than the header has wavelengths")

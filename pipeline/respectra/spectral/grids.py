@@ -8,8 +8,8 @@ from respectra.arrays import Array
 def interpolation(source: Array, target: Array) -> Array:
     """(source, target) weights of linear interpolation; the end values hold beyond the ends.
 
-    >>> np.array([0.0, 1.0]) @ interpolation(np.array([400, 500]), np.array([390, 425]))
-    array([0.  , 0.25])
+    >>> interpolation(np.array([400, 500]), np.array([390, 425])).tolist()
+    [[1.0, 0.75], [0.0, 0.25]]
     """
     weights = np.zeros((len(source), len(target)))
     position = np.interp(target, source, np.arange(len(source)))

@@ -50,8 +50,8 @@ class Spectra:
     >>> leaf = Spectra([400, 550, 700], [0.04, 0.16, 0.08])
     >>> leaf
     <Spectra: 1 spectrum, 3 bands, 400-700 nm>
-    >>> leaf.resampled([475, 550]).values
-    array([0.1 , 0.16])
+    >>> leaf.resampled([475, 550]).values.tolist()
+    [0.1, 0.16]
     """
 
     def __init__(self, wavelengths: ArrayLike, values: ArrayLike, names: Sequence[str] = ()):
@@ -136,8 +136,8 @@ class Spectra:
     def as_fractions(self, what: str = "the reflectances") -> "Spectra":
         """Reflectances with 1 for a perfect white, whether they came so or in per cent.
 
-        >>> Spectra([400, 700], [5, 80]).as_fractions().values
-        array([0.05, 0.8 ])
+        >>> Spectra([400, 700], [5, 80]).as_fractions().values.tolist()
+        [0.05, 0.8]
         """
         # Spectrometers are noisy at the ends of their range, so a few values decide nothing.
         peaks = np.quantile(self.rows, 0.9, axis=1)

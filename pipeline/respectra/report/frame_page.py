@@ -52,7 +52,7 @@ def frame_page(store: Stored) -> bytes:
         "scale": attributes["scale"],
         "wavelengths": store.wavelengths.tolist(),
         "basis": None if store.basis is None else _numbers(store.basis),
-        "top": _band_top(store, spectra),
+        "top": _scale_top(store, pictures.some_spectra(store, spectra), 1),
         "flags": {flag.value: str(flag.name).lower() for flag in pictures.FLAG_COLOURS},
         "light": light_data,
     }
@@ -97,15 +97,17 @@ def _surfaces(store: Stored, spectra: Array) -> dict[str, Any]:
     return {"views": _urls(views), "caption": caption}
 
 
-def _band_top(store: Stored, spectra: Array) -> float:
-    return pictures.round_up(pictures.bright_level(pictures.some_spectra(store, spectra)))
+def _scale_top(store: Stored, values: Array, most_if_absolute: float) -> float:
+    """Capped, so that a window or a lamp in the frame does not flatten the surfaces."""
+    top = pictures.round_up(pictures.bright_level(values))
+    return min(top, most_if_absolute) if store.attributes["scale"] == "absolute" else top
 
 
 def _uncertainty(store: Stored, codes: Array | None) -> dict[str, Any] | None:
     if codes is None:
         return None
     values = store.decoded("uncertainty", codes)
-    top = pictures.round_up(pictures.bright_level(values))
+    top = _scale_top(store, values, 0.3)
     picture = pictures.uncertainty_picture(values[..., 0], top)
     url = pictures.data_url(picture, _PICTURE_BYTES)
     return {"url": url, "top": top, "colours": pictures.UNCERTAINTY_COLOURS}
@@ -130,7 +132,8 @@ def _light(store: Stored) -> tuple[dict[str, Any], dict[str, Any]]:
     blocks, rows, columns = store.whole("illuminant"), *store.variables["illuminant"].shape[:2]
     shots = store.whole("shot_illuminant") if "shot_illuminant" in store.variables else []
     with_sensor = "sensor" in store.variables["illuminant"].attributes["long_name"]
-    picture = None if with_sensor else pictures.light_picture(blocks, store.wavelengths)
+    has_colour = np.isfinite(blocks).any() and not with_sensor
+    picture = pictures.light_picture(blocks, store.wavelengths) if has_colour else None
     shown = {
         "known": bool(np.isfinite(blocks).any() or len(shots)),
         "url": None if picture is None else pictures.data_url(picture, _PICTURE_BYTES, exact=True),
@@ -149,5 +152,7 @@ def _light(store: Stored) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def _numbers(table: Array) -> list[list[float | None]]:
-    """For JSON, in the fewest digits that give the same float32."""
-    return [[float(str(value)) if np.isfinite(value) else None for value in row] for row in table]
+    """For JSON, which has no NaN."""
+    return [
+        [float(f"{value:.8g}") if np.isfinite(value) else None for value in row] for row in table
+    ]

@@ -18,6 +18,12 @@ _ROOM = html.MOST_BYTES - 50_000  # less the page around the lists
 _CARD_TEXT = 600  # bytes, as a rule
 _LEAST_PICTURE, _MOST_PICTURE = 500, 40_000
 _PIXELS_PER_BYTE, _LONGEST = 4, 360
+_LIGHTS = {
+    "estimated": "light estimated",
+    "named": "light given",
+    "file": "light given",
+    "none": "light unknown",
+}
 _QUICK_PIXELS = 4_000_000  # past this, the frame is shown: it is a tenth as much to read
 
 
@@ -70,7 +76,7 @@ def _card(name: str, store: Stored, picture_bytes: int) -> dict[str, Any]:
         "size": f"{store.width} \N{MULTIPLICATION SIGN} {store.height}",
         "scale": attributes["scale"],
         "spectrum": attributes["spectrum"],
-        "light": attributes["light"]["origin"],
+        "light": _LIGHTS.get(attributes["light"]["origin"], "light measured"),
         "notes": notes_on(attributes),
         "shows_input": shows_input,
         "url": _thumbnail(store, shows_input, picture_bytes) if wanted else None,

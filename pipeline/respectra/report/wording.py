@@ -9,10 +9,10 @@ from respectra.stages.outcome import LOW_CONFIDENCE
 Attributes = dict[str, Any]
 
 FLAG_MEANINGS = {
-    Quality.SATURATED: "The sensor was full. Masked.",
-    Quality.OUT_OF_RANGE: "Too large to store. Masked.",
-    Quality.WEAK_REFERENCE: "The white was saturated or too dim to divide by. Masked.",
-    Quality.NO_DATA: "The input has no value. Masked.",
+    Quality.SATURATED: "The sensor was full. The bands affected are masked.",
+    Quality.OUT_OF_RANGE: "Too large to store. The bands affected are masked.",
+    Quality.WEAK_REFERENCE: "The white was saturated or too dim. The bands affected are masked.",
+    Quality.NO_DATA: "The input has no value. The bands affected are masked.",
     Quality.OUTSIDE_PRIOR: "Unlike any surface that the estimate knows. Kept.",
     Quality.TOO_DARK: "Little more than noise. Kept.",
 }
@@ -33,8 +33,10 @@ _FLAG_REMEDIES = {
     "saturated": "Expose less: {} of the pixels are saturated.",
     "weak_reference": "Record the white reference again, bright but not saturated: it is unusable "
     "in some band at {} of the pixels.",
-    "out_of_range": "Check the white and the scale: {} of the pixels are too large to store.",
-    "no_data": "Check the input: {} of the pixels have no data in some band.",
+    "out_of_range": "Check the white, and keep lamps and windows out of the frame: {} of the "
+    "pixels are too bright to store.",
+    "no_data": "Check that the gaps are expected, as a cube's bad bands are: {} of the pixels "
+    "have no data in some band.",
     "too_dark": "Expose longer or add light: {} of the pixels are too dark.",
     "outside_prior": "Check the light and the camera, or add spectra of your materials with "
     "--samples: {} of the pixels are unlike any known surface.",

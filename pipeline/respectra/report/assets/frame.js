@@ -40,7 +40,7 @@ function describe({ x, y, values, uncertainty, flags }) {
   } else {
     parts.push("masked in every band");
   }
-  if (Number.isFinite(uncertainty)) parts.push(`uncertainty ${digits(uncertainty, 5)}`);
+  if (Number.isFinite(uncertainty)) parts.push(`uncertainty\u00a0${digits(uncertainty, 5)}`);
   if (flags.length) parts.push(`flagged ${flags.join(", ").replaceAll("_", " ")}`);
   return parts.join(" · ");
 }

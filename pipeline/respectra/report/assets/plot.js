@@ -12,16 +12,21 @@ function digits(value, count = 7) {
 }
 
 function ticks(low, high) {
-  const rough = (high - low) / 6;
+  const rough = (high - low) / 7;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((lead) => lead * power >= rough);
   const first = Math.ceil(low / step);
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, n) => (first + n) * step);
 }
 
-function knownRuns(values) {
+// A stretch that the instrument skips, such as a water band, is a gap too.
+function knownRuns(values, wavelengths) {
+  const step = (band) => Math.abs(wavelengths[band] - wavelengths[band - 1]);
   const runs = [[]];
-  values.forEach((value, band) => (Number.isFinite(value) ? runs.at(-1).push(band) : runs.push([])));
+  values.forEach((value, band) => {
+    if (!Number.isFinite(value) || step(band) > 5 * Math.max(step(band - 1), step(band + 1))) runs.push([]);
+    if (Number.isFinite(value)) runs.at(-1).push(band);
+  });
   return runs.filter((run) => run.length);
 }
 
@@ -56,7 +61,7 @@ function plot(svg, wavelengths, lines, { top, label, cursor }) {
   for (const { values, kind, spread } of lines) {
     const along = (run, shift) =>
       run.map((band) => `${x(wavelengths[band])} ${y(values[band] + shift)}`);
-    const paths = (points) => knownRuns(values).map((run) => `M${points(run).join("L")}h0`).join("");
+    const paths = (points) => knownRuns(values, wavelengths).map((run) => `M${points(run).join("L")}h0`).join("");
     if (spread) {
       const outline = (run) => [...along(run, spread), ...along(run, -spread).reverse()];
       draw(svg, "path", { class: "spread", d: paths(outline) });

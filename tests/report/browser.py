@@ -1,0 +1,45 @@
+"""Real Chromium, kept off the network."""
+
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+QUIET = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync"
+)
+
+
+def find_chromium():
+    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=find_chromium(), args=QUIET.split())
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def opened(browser, path, width=1360):
+    """The page once it is ready. Any error, or any request that leaves it, fails."""
+    page, trouble = browser.new_page(viewport={"width": width, "height": 900}), []
+    own = (path.absolute().as_uri(), "data:", "blob:")
+    page.on("request", lambda request: request.url.startswith(own) or trouble.append(request.url))
+    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+    page.on("pageerror", lambda error: trouble.append(str(error)))
+    page.goto(own[0])
+    if page.locator("#download").count():
+        expect(page.locator("#download"), str(trouble)).to_be_enabled(timeout=60_000)
+    yield page
+    page.close()
+    assert not trouble
+
+
+def click_at(page, across, down):
+    view = page.locator("#surface .view")
+    box = view.bounding_box()
+    view.click(position={"x": across * box["width"], "y": down * box["height"]})

@@ -1,5 +1,6 @@
 """Makes sample input whose truth is known, runs it, and says where to look."""
 
+import logging
 import tempfile
 from pathlib import Path
 
@@ -42,6 +43,8 @@ def run_demo(folder: Path) -> None:
 
 
 def _write_inputs(folder: Path) -> dict[str, inputs.Truth]:
+    # colour-science imports Matplotlib, which grumbles without a writable home. Nothing is plotted.
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".respectra-", dir=folder) as scratch:

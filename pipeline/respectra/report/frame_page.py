@@ -130,7 +130,7 @@ def _flags(store: Stored, grid: Grid) -> dict[str, Any]:
 def _light(store: Stored) -> tuple[dict[str, Any], dict[str, Any]]:
     """What the template shows of the light, and what the script plots."""
     blocks, rows, columns = store.whole("illuminant"), *store.variables["illuminant"].shape[:2]
-    shots = store.whole("shot_illuminant") if "shot_illuminant" in store.variables else []
+    shots = store.whole("shot_illuminant") if "shot_illuminant" in store.variables else np.empty(0)
     with_sensor = "sensor" in store.variables["illuminant"].attributes["long_name"]
     has_colour = np.isfinite(blocks).any() and not with_sensor
     picture = pictures.light_picture(blocks, store.wavelengths) if has_colour else None
@@ -146,7 +146,7 @@ def _light(store: Stored) -> tuple[dict[str, Any], dict[str, Any]]:
         "columns": ((kept.columns + 0.5) * store.width / columns - 0.5).tolist(),
         "spectra": _numbers(kept.pick(blocks).reshape(-1, blocks.shape[2])),
         "confidence": _numbers(kept.pick(store.whole("light_confidence")).reshape(1, -1))[0],
-        "shots": _numbers(np.asarray(shots)),
+        "shots": _numbers(shots),
     }
     return shown, plotted
 

@@ -51,7 +51,7 @@ class _Spectra(Layer):
 
 def some_spectra(store: Stored, codes: Array) -> Array:
     """Enough of them to choose a scale by."""
-    sample = Grid.over(*codes.shape[:2], _VALUES_AT_ONCE / len(store.wavelengths))
+    sample = Grid.over(len(codes), codes.shape[1], _VALUES_AT_ONCE / len(store.wavelengths))
     return store.reflectance(sample.pick(codes))
 
 
@@ -101,14 +101,16 @@ def frame_white(store: Stored, channels: Array) -> Array | None:
 
 def stretched(linear: Array) -> Array:
     """Three linear channels, with their brightest parts just under full scale."""
-    known = np.isfinite(linear).all(axis=-1)
+    known = np.isfinite(linear.sum(axis=-1))
     brightest = bright_level(linear) / 0.9
     return _rgba(encode_srgb(np.where(known[..., None], linear / brightest, 0)) * 255, known)
 
 
 def bright_level(values: Array) -> float:
     """A level that 99 in 100 of the positive values stay under."""
-    sample = Grid.over(*values.shape[:2], _VALUES_AT_ONCE / 4 / values.shape[2]).pick(values)
+    sample = Grid.over(len(values), values.shape[1], _VALUES_AT_ONCE / 4 / values.shape[2]).pick(
+        values
+    )
     positive = sample[np.isfinite(sample) & (sample > 0)]
     return float(np.percentile(positive, 99)) if positive.size else 1.0
 

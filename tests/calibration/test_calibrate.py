@@ -67,12 +67,14 @@ def test_another_chart_and_more_channels_with_corners_in_any_order(tmp_path, ins
     assert result.skipped.tolist() == [1]
 
 
-def test_the_chart_in_a_real_raw_frame_is_found(data, tmp_path):
-    result = calibrate(data / "raw/colorchart.dng", tmp_path / "camera.json", light="3000K")
+@pytest.mark.parametrize("light", ["3000K", None])
+def test_the_chart_in_a_real_raw_frame_is_found(data, tmp_path, light):
+    result = calibrate(data / "raw/colorchart.dng", tmp_path / "camera.json", light=light)
     np.testing.assert_allclose(
         result.corners, [(715, 625), (1252, 614), (1257, 923), (702, 931)], atol=10
     )
     assert result.rmse.mean() < 0.028
+    assert ("guessed" in str(result)) == (light is None)
 
 
 @pytest.mark.parametrize(

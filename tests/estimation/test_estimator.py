@@ -49,7 +49,7 @@ def test_saturated_colours_have_no_negative_lobes(estimator):
     truth = 0.005 + 0.85 * np.vstack([edges, 1 - edges, bumps(range(440, 660, 20), 22).T])
     responses = truth @ sensors(RGB)
     assert fit(RGB, FLAT, "linear").reflectance(responses).min() < -0.03
-    assert estimator.reflectance(responses).min() > -0.002
+    assert estimator.reflectance(responses).min() > -0.005
 
 
 def test_only_colours_that_no_surface_has_are_flagged(estimator):

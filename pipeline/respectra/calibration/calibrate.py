@@ -13,10 +13,11 @@ from respectra.calibration.detect import find_colorchecker
 from respectra.calibration.patches import Patches, patch_places, read_patches
 from respectra.cameras.camera import Camera
 from respectra.cameras.chart import LEAST_PATCHES, fit_chart
+from respectra.constancy.blocks import light_of_white
 from respectra.errors import InputError, SettingsError
 from respectra.estimation.estimator import fit
 from respectra.readers.formats import open_source
-from respectra.readers.source import Description
+from respectra.readers.source import Description, Input
 from respectra.spectral.colorimetry import delta_e00, lab, rmse
 from respectra.spectral.lights import resolve_light
 from respectra.spectral.spectra import DEFAULT_WAVELENGTHS, Spectra
@@ -38,6 +39,7 @@ class Calibration:
     rmse: Array  # per patch used
     delta_e: Array
     unevenness: float  # the light's range across the chart, as a share of its mean
+    light_guessed: bool
 
     def __str__(self) -> str:
         corners = " ".join(f"{x:.0f},{y:.0f}" for x, y in self.corners)
@@ -52,22 +54,28 @@ class Calibration:
         ]
         if self.skipped.size:
             lines.append(f"Saturated or missing, so not used: {', '.join(map(str, self.skipped))}.")
+        if self.light_guessed:
+            lines.append(
+                "The light was guessed, so the curves hold best under this same light; "
+                "give --light to use them under others."
+            )
         return "\n".join([*lines, f"Saved {self.path}; use it with --camera."])
 
 
 def calibrate(
-    frame: str | Path,
+    frame: Input | str | Path,
     out: Path,
     *,
-    light: Any,
+    light: Any = None,
     corners: Sequence[float] | Sequence[Sequence[float]] | None = None,
     chart: Any = None,
     grid: Sequence[int] | None = None,
     **reading: Any,
 ) -> Calibration:
-    """Fit a camera to a shot of a chart under a known light, and save it as JSON.
+    """Fit a camera to a shot of a chart, and save it as JSON.
 
     Args:
+        light: the light on the chart. If None, it is guessed from the chart's white.
         corners: x and y of the four corner patches' centres, or of the patch area's corners, in
             any order. Without them, a 24-patch ColorChecker is looked for.
         chart: the patches' reflectances, row by row; the classic ColorChecker's unless given.
@@ -76,21 +84,25 @@ def calibrate(
     """
     out = Path(out)
     _check_replaceable(out)
-    lamp = resolve_light(light)
+    lamp = None if light is None else resolve_light(light)
     spectra = colorchecker() if chart is None else Spectra.coerce(chart).as_fractions("the chart")
     shape = _grid_shape(grid, len(spectra))
     try:
-        patches = _locate(read_frame(frame, **reading)[0], corners, shape, spectra)
+        pixels, description = read_frame(frame, **reading)
+        patches = _locate(pixels, corners, shape, spectra)
         usable = patches.usable
         known = Spectra(spectra.wavelengths, spectra.rows[usable])
         responses, places = patches.responses[usable], patch_places(shape)[usable]
         shading = _shading(responses, places, known)
         responses = responses / shading[:, None]
+        if lamp is None:
+            lamp = _guess_light(responses, known, description)
         camera = fit_chart(responses, known, lamp, own_white=False)
         estimates, truth, wavelengths = _left_out(responses, known, lamp)
     except InputError as error:
-        named = Path(frame).name in str(error)
-        raise InputError(str(error) if named else f"{frame}: {error}") from None
+        path = frame.path if isinstance(frame, Input) else frame
+        named = Path(path).name in str(error)
+        raise InputError(str(error) if named else f"{path}: {error}") from None
     camera.save(out)
     numbers = np.arange(1, len(spectra) + 1)
     return Calibration(
@@ -102,6 +114,7 @@ def calibrate(
         rmse=rmse(estimates, truth),
         delta_e=delta_e00(lab(estimates, wavelengths), lab(truth, wavelengths)),
         unevenness=float(np.ptp(shading)),
+        light_guessed=light is None,
     )
 
 
@@ -132,7 +145,7 @@ def _grid_shape(grid: Sequence[int] | None, count: int) -> tuple[int, int]:
     return shape[0], shape[1]
 
 
-def read_frame(frame: str | Path, **reading: Any) -> tuple[Array, Description]:
+def read_frame(frame: Input | str | Path, **reading: Any) -> tuple[Array, Description]:
     """A whole camera frame, linear, with NaN where it is saturated."""
     with closing(open_source(frame, **reading)) as source:
         description = source.description
@@ -165,6 +178,18 @@ def _locate(frame: Array, corners: Any, shape: tuple[int, int], spectra: Spectra
             f"check the exposure and the chart's spectra, or {remedy}"
         )
     return patches
+
+
+def _guess_light(responses: Array, spectra: Spectra, description: Description) -> Spectra:
+    """The usual light of the chart's white; daylight for a camera that nothing describes."""
+    if description.xyz_to_camera is not None:
+        camera = Camera.from_matrix(description.xyz_to_camera)
+    elif responses.shape[1] == 3:
+        camera = Camera.generic()
+    else:
+        return resolve_light("D65")
+    white = fit_chart(responses, spectra, "E").white("E")
+    return light_of_white(white, camera).spectrum
 
 
 def _shading(responses: Array, places: Array, spectra: Spectra) -> Array:

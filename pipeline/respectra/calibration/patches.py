@@ -63,7 +63,8 @@ def _homography(source: Array, target: Array) -> Array:
 def _project(homography: Array, points: Array) -> Array:
     projected = points @ homography[:, :2].T + homography[:, 2]
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.nan_to_num(projected[..., :2] / projected[..., 2:], nan=-1).clip(-1, 1e9)
+        places: Array = np.nan_to_num(projected[..., :2] / projected[..., 2:], nan=-1)
+    return places.clip(-1, 1e9)
 
 
 def _sample(frame: Array, points: Array) -> Array:

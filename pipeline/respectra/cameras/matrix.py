@@ -40,7 +40,7 @@ def curves_from_matrix(xyz_to_camera: Array, prior: Mapping[str, Array]) -> Arra
     wavelengths = prior["wavelengths"]
     matrix = balanced(xyz_to_camera, wavelengths)
     shift = (matrix - prior["matrix"]).ravel() if len(matrix) == 3 else np.zeros(9)
-    shift = shift * _REACH / max(np.linalg.norm(shift @ prior["whitening"]), _REACH)
+    shift = shift * _REACH / max(float(np.linalg.norm(shift @ prior["whitening"])), _REACH)
     curves = np.maximum(prior["curves"] + np.tensordot(shift, prior["slopes"], 1), 0)
     mixing = matrix @ np.linalg.inv(prior["matrix"] + shift.reshape(3, 3))
     curves = unit_white(curves, wavelengths) @ mixing.T

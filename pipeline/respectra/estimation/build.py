@@ -1,5 +1,7 @@
 """Builds the table of each method from a forward model, a library and any samples."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from respectra.arrays import Array
@@ -33,7 +35,7 @@ def build_table(
     if method in _LINEAR:
         if measured is not None:
             share = linear.sample_share(_LINEAR[method], system, library, measured)
-            library = library.joined(measured, share)
+            library = replace(library.joined(measured, share), drawn=False)
         neighbours = Neighbours(grid, library.values @ system.weights)
         zeros = np.zeros((len(grid.nodes), len(system.wavelengths)))
         model = Model(grid, *_LINEAR[method](system, library), zeros, node_responses(system, grid))

@@ -53,7 +53,7 @@ def map_pixels(
 
 def _as_array(responses: Any) -> Array:
     try:
-        array = np.asanyarray(responses)
+        array: Array = np.asanyarray(responses)
     except ValueError:
         array = np.array(None)
     if array.dtype.kind not in "fiub":

@@ -10,7 +10,7 @@ from respectra.estimation.system import LEADING, System
 from respectra.spectral.smoothness import generic_moments
 
 _RELATIVE_SHAPE = (52, 52)
-_ABSOLUTE_SHAPE = (25, 19, 15)
+_ABSOLUTE_SHAPE: tuple[int, ...] = (25, 19, 15)
 _MARGIN = 1.5  # in cells, so that the outermost cells hold no real colour
 
 
@@ -41,12 +41,10 @@ class Grid:
         scale = np.maximum(responses @ self.brightness, 1e-9)
         return scale, responses @ self.projection / scale[:, None]
 
-    def nearest(self, coordinates: Array, refinement: int = 1) -> Array:
-        """The flat index of the nearest node, on a grid that many times finer."""
-        indices = np.rint((coordinates - self.low) / self.step * refinement).astype(int)
-        return np.ravel_multi_index(
-            tuple(indices.T), [side * refinement for side in self.shape], mode="clip"
-        )
+    def nearest(self, coordinates: Array) -> Array:
+        """The flat index of the nearest node."""
+        indices = np.rint((coordinates - self.low) / self.step).astype(int)
+        return np.asarray(np.ravel_multi_index(tuple(indices.T), self.shape, mode="clip"))
 
     def interpolate(self, values: Array, coordinates: Array) -> Array:
         """Values (nodes, k) at the coordinates, over simplices as the kernel takes them."""

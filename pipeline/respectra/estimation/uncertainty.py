@@ -15,11 +15,11 @@ from respectra.estimation.system import MID_GREY, System
 from respectra.spectral.smoothness import generic_moments
 
 COVERAGE = 0.9
-# Errors on materials that the prior has never seen are this much larger than on its own.
-_UNSEEN = 1.12
+# A measured library is fitted too well to speak for new spectra; the prior's draws are not.
+_UNSEEN = 1.15
 # What remains of the bound at black: this share of the noise at mid grey, and this share of the
 # bound at white, since dark surfaces have the larger errors for their brightness.
-_DARK_NOISE, _DARK_ERROR = 0.4, 0.025
+_DARK_NOISE, _DARK_ERROR = 0.3, 0.02
 _OUTSIDE_GAP = 0.45  # in the grid's coordinates
 
 
@@ -70,17 +70,19 @@ def estimate_spread(
     if grid.brightness is not None:
         ignorance /= np.sqrt(np.mean(smooth))
     known = 1 / (1 + (neighbours.gap / _OUTSIDE_GAP) ** 4) / (1 + 2 * system.channels / len(scale))
-    own = _UNSEEN * bound(size(estimates - library.values))
+    own = bound(size(estimates - library.values)) * (1 if library.drawn else _UNSEEN)
     prior = known * own + (1 - known) * np.maximum(own, ignorance)
+    floor = 0.0
+    if grid.brightness is not None:
+        floor = _DARK_ERROR * float(library.weights @ prior[grid.nearest(places)])
     if adapted:
         sample_scale, sample_places = grid.locate(adapted.samples @ system.weights)
         expected = sample_scale * grid.interpolate(prior[:, None], sample_places)[:, 0]
-        prior = prior * (1 + adapted.nearness * (_factor(size(adapted.errors) / expected) - 1))
+        factor = _factor(np.maximum(size(adapted.errors) - floor, 0) / expected)
+        prior = prior * (1 + adapted.nearness * (factor - 1))
 
     dark_noise = _DARK_NOISE * np.sqrt(system.sensor_noise)[:, None] * final.linear
-    floor = float(np.linalg.norm(size(dark_noise)))
-    if grid.brightness is not None:
-        floor += _DARK_ERROR * float(library.weights @ prior[grid.nearest(places)])
+    floor += float(np.linalg.norm(size(dark_noise)))
     return Spread(np.hypot(prior, bound(disturbance)), floor)
 
 

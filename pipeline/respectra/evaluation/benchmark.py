@@ -52,4 +52,5 @@ class Benchmark:
     def paper_linear(self, camera: Camera) -> Array:
         """The baseline's (channels, bands) matrix: equation 12 on the paper's four sets."""
         training = self.paper_library.rows
-        return np.linalg.lstsq(training @ camera.weights("D65", DEFAULT_WAVELENGTHS), training)[0]
+        responses = training @ camera.weights("D65", DEFAULT_WAVELENGTHS)
+        return np.asarray(np.linalg.lstsq(responses, training)[0])

@@ -1,10 +1,11 @@
 """Refits every parameter file in `respectra.priors` from the reference data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from respectra.arrays import Array
 from respectra.errors import SettingsError
 from respectra.fitting.cameras import colour_matrices, fit_camera_prior, measured_cameras
 from respectra.fitting.cie import cie_tables
@@ -28,7 +29,7 @@ def refit(
     """Write the priors into `out_dir`: all of them, or `only` some of PARTS."""
     parts = chosen_parts(only, PARTS)
     materials = material_sets(data_dir)
-    fits = {
+    fits: dict[str, Callable[[], dict[str, Array]]] = {
         "cie": cie_tables,
         "cameras": lambda: fit_camera_prior(measured_cameras(data_dir), colour_matrices(data_dir)),
         "reflectance": lambda: fit_reflectance_prior(materials | scenes(data_dir), seed),

@@ -47,7 +47,8 @@ def reflectance_to_srgb_matrix(wavelengths: Array, light: LightLike = "D65") -> 
 def encode_srgb(linear: Array) -> Array:
     """The sRGB transfer curve, from linear values clipped to 0..1. NaN stays NaN."""
     clipped = np.clip(linear, 0, 1)
-    return np.where(clipped <= 0.0031308, 12.92 * clipped, 1.055 * clipped ** (1 / 2.4) - 0.055)
+    curve = 1.055 * clipped ** (1 / 2.4) - 0.055
+    return np.asarray(np.where(clipped <= 0.0031308, 12.92 * clipped, curve))
 
 
 def lab(reflectance: Array, wavelengths: Array, light: LightLike = "D65") -> Array:

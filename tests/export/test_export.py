@@ -7,18 +7,19 @@ import numpy as np
 import pytest
 import rasterio
 import scipy.io
-import spectral
 import xarray
 from hypothesis import given
 from hypothesis import strategies as st
+from zarr.codecs import BloscCodec
 
 import respectra as rs
+import spectral
 from respectra.errors import SettingsError, TransientError
-from respectra.export import formats, matlab
+from respectra.export import matlab
 from respectra.export.formats import export
-from respectra.export.picture import render
 
 pytestmark = [
+    pytest.mark.filterwarnings("ignore:Consolidated metadata"),
     pytest.mark.filterwarnings("ignore::spectral.io.spyfile.NaNValueWarning"),
     pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning"),
 ]
@@ -31,21 +32,26 @@ SPECTRA[3, 4] = SPECTRA[20, 30, 7] = np.nan
 
 
 @pytest.fixture
-def store(monkeypatch):
-    """Stands a dataset in for a store; test_stores.py exports real ones."""
+def store(tmp_path_factory):
+    """Writes a store with the zarr library, in float32; test_stores.py exports those of a run."""
 
     def make(spectra=SPECTRA, centres=CENTRES, **attributes):
+        path = tmp_path_factory.mktemp("stores") / "a.zarr"
+        known = {"software": "respectra", "format_version": 1, "inventory": {}}
+        known |= {"spectrum": "measured", "input": {"path": "a.dng"}, "scale": "absolute"}
         dataset = xarray.Dataset(
             {
+                "frame": (("y", "x", "band"), spectra),
                 "reflectance": (("y", "x", "wavelength"), spectra),
                 "uncertainty": (("y", "x"), spectra[..., 0]),
                 "quality": (("y", "x"), np.isnan(spectra).sum(axis=2).astype("u1")),
             },
             {"wavelength": centres, "fwhm": ("wavelength", np.full(len(centres), 9.5))},
-            {"scale": "absolute", "crs": UTM.to_wkt(), "transform": GRID} | attributes,
+            known | {"crs": UTM.to_wkt(), "transform": GRID} | attributes,
         ).chunk(y=16, x=20)
-        monkeypatch.setattr(formats.stores, "open", lambda _: dataset)
-        return dataset
+        blosc = {name: {"compressors": [BloscCodec()]} for name in dataset.variables}
+        dataset.to_zarr(path, encoding=blosc, write_empty_chunks=True)
+        return path
 
     return make
 
@@ -123,7 +129,7 @@ def test_the_other_images_export_too(store, tmp_path, suffix, variable):
     dataset = store()
     (path, *_) = export(dataset, tmp_path / f"a{suffix}", variable=variable)
     image = rs.read(path, assume_linear=True)
-    np.testing.assert_array_equal(image[..., 0], dataset[variable])
+    np.testing.assert_array_equal(image[..., 0], rs.open(dataset)[variable])
     assert "kind" not in image.attrs
 
 
@@ -202,10 +208,12 @@ def test_masked_pixels_are_transparent_and_dead_or_infrared_bands_do_not_matter(
     dataset = store(spectra, [*CENTRES, 900])
     picture = imagecodecs.png_decode(export(dataset, tmp_path / "a.png")[0].read_bytes())
     assert np.argwhere(picture[..., 3] == 0).tolist() == [[3, 4], [20, 30]]
-    np.testing.assert_allclose(render(dataset, step=3), picture[::3, ::3], atol=1)
 
 
 def test_only_a_relative_store_is_brightened(store):
+    def render(path):
+        return imagecodecs.png_decode(export(path, path.with_suffix(".png"))[0].read_bytes())
+
     dim = np.full((4, 4, 31), 0.18, "f4")
     assert render(store(dim))[0, 0].tolist() == [118, 118, 118, 255]
     assert (

@@ -5,11 +5,11 @@ from contextlib import closing, suppress
 import numpy as np
 import pytest
 import rasterio
-import spectral
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import respectra as rs
+import spectral
 from readers.files import CENTRES, ENVI_TYPES, counts, described, refusal, values, write_envi
 from respectra.readers import limits
 from respectra.readers.envi_header import parse_header

@@ -14,7 +14,7 @@ from respectra.export.regions import Region, write_regions
 from respectra.readers.suffixes import ENVI_BINARY
 from respectra.s3 import is_s3
 from respectra.spectral.colorimetry import LightLike
-from respectra.store import dataset as stores
+from respectra.store.chunks import Chunks
 
 
 def export(
@@ -36,9 +36,9 @@ def export(
     path = Path(file)
     write = _writer(path, light, regions)
     targets = [path.with_suffix(BINARY_SUFFIX), path] if write is write_envi else [path]
-    dataset = stores.open(store)
-    _check_free(targets, dataset.attrs.get("input", {}).get("path"), overwrite)
-    layer = Layer(dataset, variable)
+    chunks = Chunks(str(store))
+    _check_free(targets, chunks.attributes["input"]["path"], overwrite)
+    layer = Layer(chunks, variable)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".respectra-", dir=path.parent) as scratch:

@@ -3,18 +3,15 @@
 import struct
 import zlib
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 import numpy as np
 
 from respectra.arrays import Array
 from respectra.errors import InputError, SettingsError
 from respectra.export.layer import Layer
-from respectra.readers.png import PNG_SIGNATURE
+from respectra.readers.suffixes import PNG_SIGNATURE
 from respectra.spectral.colorimetry import LightLike, encode_srgb, reflectance_to_srgb_matrix
-
-if TYPE_CHECKING:
-    import xarray
 
 _VISIBLE = (380, 780)
 _MUST_REACH = (470, 630)  # nm; bands that stop short of these miss a primary
@@ -32,10 +29,9 @@ class Renderer:
     white, so its brightest parts are put just under full scale; `gain` says by how much.
     """
 
-    def __init__(self, layer: Layer, light: LightLike = "D65") -> None:
-        if not (layer.is_reflectance and layer.wavelengths):
-            raise SettingsError(f"a picture shows reflectance; export {layer.name} as .tif instead")
-        sample, centres = _sample(layer), np.array(layer.wavelengths)
+    def __init__(self, sample: Array, centres: Array, scale: str, light: LightLike) -> None:
+        """`sample` is enough of the spectra (..., bands) to find the dead bands and the level."""
+        sample = sample.reshape(-1, len(centres))
         usable = (centres >= _VISIBLE[0]) & (centres <= _VISIBLE[1])
         # Bands that are masked in most pixels, such as bad ones, are bridged by their neighbours.
         known = np.isfinite(sample).sum(axis=0)
@@ -51,7 +47,7 @@ class Renderer:
         self._matrix = reflectance_to_srgb_matrix(seen, light).astype(np.float32)
         self.gain = 1.0
         peaks = self.linear(sample).max(axis=-1)
-        if layer.scale == "relative" and (peaks > 0).any():
+        if scale == "relative" and (peaks > 0).any():
             self.gain = _BRIGHT_LEVEL / float(np.percentile(peaks[peaks > 0], _BRIGHT_PERCENTILE))
 
     def linear(self, spectra: Array) -> Array:
@@ -69,21 +65,12 @@ class Renderer:
         return out
 
 
-def render(dataset: "xarray.Dataset", light: LightLike = "D65", step: int = 1) -> Array:
-    """Every `step`th pixel of a store as 8-bit sRGB (y, x, 4), transparent where masked."""
-    layer = Layer(dataset)
-    renderer = Renderer(layer, light)
-    out = np.empty((-(-layer.shape[0] // step), -(-layer.shape[1] // step), 4), np.uint8)
-    for window, tile in layer.tiles():
-        rows, columns = (slice(-(-span.start // step), -(-span.stop // step)) for span in window)
-        top, left = (-span.start % step for span in window)
-        out[rows, columns] = renderer.rgba(tile[top::step, left::step])
-    return out
-
-
 def write_picture(layer: Layer, path: Path, light: LightLike) -> None:
     """A PNG marked as sRGB, compressed one row of tiles at a time."""
-    renderer, (height, width, _) = Renderer(layer, light), layer.shape
+    if not (layer.is_reflectance and layer.wavelengths):
+        raise SettingsError(f"a picture shows reflectance; export {layer.name} as .tif instead")
+    renderer = Renderer(_sample(layer), np.array(layer.wavelengths), layer.scale, light)
+    height, width, _ = layer.shape
     stream = zlib.compressobj(2)
     with path.open("wb") as file:
         file.write(PNG_SIGNATURE)

@@ -21,8 +21,8 @@ from respectra.readers.limits import (
 )
 from respectra.readers.pictures import profile_is_linear, require_linear, split_alpha
 from respectra.readers.source import Hints
+from respectra.readers.suffixes import PNG_SIGNATURE
 
-PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PLANES = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # by colour type
 _LINEAR_TRANSFER = 8  # in ITU-T H.273, which the cICP chunk follows
 

@@ -21,12 +21,18 @@ class Encoding:
 
     def decode(self, codes: Array) -> Array:
         """Linear float32 values, NaN where masked."""
-        if self.dtype == "float32":
-            return codes
-        values: Array = codes * np.float32(self.scale) + np.float32(self.offset)
-        if self.fill is not None:
-            values[codes == self.fill] = np.nan
-        return values
+        return (
+            codes if self.dtype == "float32" else decode(codes, self.scale, self.offset, self.fill)
+        )
+
+
+def decode(codes: Array, scale: float, offset: float, fill: float | None) -> Array:
+    values: Array = np.multiply(codes, np.float32(scale), dtype=np.float32)
+    if offset:
+        values += np.float32(offset)
+    if fill is not None and (masked := codes == fill).any():
+        values[masked] = np.nan
+    return values
 
 
 @dataclass(frozen=True)

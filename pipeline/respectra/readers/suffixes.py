@@ -1,5 +1,6 @@
-"""What a file's name says of its format."""
+"""What a file's name, or its first bytes, say of its format."""
 
+PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 RAW = frozenset(
     {".3fr", ".arq", ".arw", ".bay", ".cap", ".cr2", ".cr3", ".crw", ".cs1", ".dcr", ".dcs", ".dng"}
     | {".drf", ".erf", ".fff", ".gpr", ".iiq", ".k25", ".kc2", ".kdc", ".mdc", ".mef", ".mos"}

@@ -9,7 +9,6 @@ from imagecodecs import webp_encode
 
 from respectra.arrays import Array
 from respectra.errors import InputError
-from respectra.export.layer import Layer, Window
 from respectra.export.picture import Renderer
 from respectra.quality import Quality
 from respectra.report.grid import Grid
@@ -35,20 +34,6 @@ _VALUES_AT_ONCE = 1 << 20
 _ALWAYS_LOSSLESS = 1 << 17  # pixels; a frame this small is shown enlarged
 
 
-class _Spectra(Layer):
-    """Spectra (y, x, band) in memory, as a Renderer expects to be shown them."""
-
-    def __init__(self, values: Array, wavelengths: Array, scale: str) -> None:
-        self.name, self.is_reflectance, self.scale = "reflectance", True, scale
-        self.wavelengths, self._values = wavelengths.tolist(), values
-
-    def windows(self, within: Window | None = None) -> list[Window]:
-        return [(slice(None), slice(None))]
-
-    def read(self, window: Window) -> Array:
-        return self._values[window]
-
-
 def some_spectra(store: Stored, codes: Array) -> Array:
     """Enough of them to choose a scale by."""
     sample = Grid.over(len(codes), codes.shape[1], _VALUES_AT_ONCE / len(store.wavelengths))
@@ -57,9 +42,9 @@ def some_spectra(store: Stored, codes: Array) -> Array:
 
 def surface_pictures(store: Stored, codes: Array, lights: Sequence[str]) -> list[Array]:
     """The surface under each light, or nothing if its bands do not cover the visible."""
-    layer = _Spectra(some_spectra(store, codes), store.wavelengths, store.attributes["scale"])
+    sample, scale = some_spectra(store, codes), store.attributes["scale"]
     try:
-        renderers = [Renderer(layer, light) for light in lights]
+        renderers = [Renderer(sample, store.wavelengths, scale, light) for light in lights]
     except InputError:
         return []
     pictures = [np.empty((*codes.shape[:2], 4), np.uint8) for _ in lights]
@@ -143,7 +128,7 @@ def flag_picture(flags: Array) -> Array:
 def light_picture(spectra: Array, wavelengths: Array) -> Array | None:
     """Each light's colour beside an equal-energy white, if its bands cover the visible."""
     try:
-        linear = Renderer(_Spectra(spectra, wavelengths, "absolute"), "E").linear(spectra)
+        linear = Renderer(spectra, wavelengths, "absolute", "E").linear(spectra)
     except InputError:
         return None
     peak = linear.max(axis=-1, keepdims=True)

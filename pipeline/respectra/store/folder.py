@@ -13,40 +13,46 @@ from respectra.store.place import Confirm, Place
 
 class Folder:
     def __init__(self, url: str | Path) -> None:
-        self.path = Path(url)
         self.url = str(url)
 
+    @property
+    def path(self) -> Path:
+        """Frequent operations use the string: parsing a Path costs more than a system call."""
+        return Path(self.url)
+
     def child(self, key: str) -> "Folder":
-        return Folder(self.path / key)
+        return Folder(os.path.join(self.url, key))
 
     def create(self) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
 
     def exists(self) -> bool:
-        return os.path.lexists(self.path)
+        return os.path.lexists(self.url)
 
     def is_vacant(self) -> bool:
         return not self.exists() or (self.path.is_dir() and not self.names())
 
     def read(self, key: str) -> bytes | None:
         try:
-            return (self.path / key).read_bytes()
+            with open(f"{self.url}/{key}", "rb", buffering=0) as file:
+                return file.readall()
         except (FileNotFoundError, NotADirectoryError):
             return None
 
     def write(self, key: str, data: bytes | memoryview) -> None:
         # The folder itself is never made here, so a late task cannot bring back finished work.
-        folder = self.path
+        folder = self.url
         for part in key.split("/")[:-1]:
-            folder /= part
+            folder += f"/{part}"
             with suppress(FileExistsError):
-                folder.mkdir()
-        partial = folder / f".{secrets.token_hex(6)}.partial"
+                os.mkdir(folder)
+        partial = f"{folder}/.{secrets.token_hex(6)}.partial"
         try:
-            partial.write_bytes(data)
-            partial.replace(self.path / key)
+            with open(partial, "xb") as file:
+                file.write(data)
+            os.replace(partial, f"{self.url}/{key}")
         except BaseException:
-            partial.unlink(missing_ok=True)
+            Path(partial).unlink(missing_ok=True)
             raise
 
     def sizes(self) -> dict[str, int]:

@@ -47,10 +47,16 @@ class Tiling:
             slice(left, min(left + self.columns, self.width)),
         )
 
-    def inside(self, tile: Tile) -> tuple[slice, slice]:
+    def part(self, tile: Tile, window: tuple[slice, slice]) -> tuple[slice, ...]:
+        """Where a window of the frame falls in a tile's chunk."""
+        return tuple(
+            slice(max(wanted.start - held.start, 0), wanted.stop - held.start)
+            for wanted, held in zip(window, self.window(tile), strict=True)
+        )
+
+    def inside(self, tile: Tile) -> tuple[slice, ...]:
         """The part of a tile's chunk that is not padding."""
-        rows, columns = self.window(tile)
-        return slice(0, rows.stop - rows.start), slice(0, columns.stop - columns.start)
+        return self.part(tile, self.window(tile))
 
     def batches(self) -> list[list[Tile]]:
         """Tiles grouped into tasks: enough to share out, and large enough to repay scheduling."""

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -180,9 +181,13 @@ def main() -> None:
     # Dask owns the cores: a BLAS that starts threads of its own only fights it for them.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    # Most of a short run is imports, whose objects the collector would otherwise scan many times.
+    gc.set_threshold(100_000)
     try:
         app(prog_name="respectra")
     except (RespectraError, OSError) as error:
         for line in str(error).splitlines():
             print(f"error: {one_line(line)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, SettingsError) else 1)
+    finally:
+        gc.freeze()  # and again on the way out

@@ -171,7 +171,7 @@ def test_a_refusal_names_its_cause(arguments, cause):
 
 
 def test_ten_basis_spectra_span_the_estimates(estimator):
-    basis, estimates = principal_basis(estimator.table), estimator.reflectance(RESPONSES)
+    basis, estimates = principal_basis([estimator.table]), estimator.reflectance(RESPONSES)
     np.testing.assert_allclose(basis @ basis.T, np.eye(10), atol=1e-9)
     assert mean_rmse(estimates @ basis.T @ basis, estimates) < 0.004
 

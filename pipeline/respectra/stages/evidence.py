@@ -21,20 +21,16 @@ def reduced_frame(sensor: Sensor, workers: Workers) -> Array:
     """The frame's cell means, gathered tile by tile. The parts travel through the store."""
     tiling = sensor.tiling
     cell = cell_size(tiling.height, tiling.width)
-    live = np.empty(sensor.bands)[sensor.live_bands].size
-    sums = np.zeros((-(-tiling.height // cell), -(-tiling.width // cell), live))
-    counts = np.zeros(sums.shape[:2])
+    grid = -(-tiling.height // cell), -(-tiling.width // cell)
+    totals = np.zeros((*grid, np.empty(sensor.bands)[sensor.live_bands].size + 1))
     batches = tiling.batches()
-    for batch, key in zip(
-        batches, workers.map(partial(gather_cells, sensor.address), batches), strict=True
-    ):
-        parts = read_arrays(sensor.attempt, key)
-        for index, tile in enumerate(batch):
+    keys = workers.map(partial(gather_cells, sensor.address), batches)
+    for batch, key in zip(batches, keys, strict=True):
+        for tile, part in zip(batch, read_arrays(sensor.attempt, key).values(), strict=True):
             top, left = (span.start // cell for span in tiling.window(tile))
-            height, width = parts[f"counts{index}"].shape
-            sums[top : top + height, left : left + width] += parts[f"sums{index}"]
-            counts[top : top + height, left : left + width] += parts[f"counts{index}"]
-    means: Array = sums / np.where(counts > 0, counts, np.nan)[..., None]
+            totals[top : top + part.shape[0], left : left + part.shape[1]] += part
+    sums, counts = totals[..., :-1], totals[..., -1:]
+    means: Array = sums / np.where(counts > 0, counts, np.nan)
     return means
 
 
@@ -46,8 +42,7 @@ def gather_cells(address: SensorAddress, batch: list[Tile]) -> str:
     for index, tile in enumerate(batch):
         signal = sensor.responses(tile)[0][tiling.inside(tile)][..., sensor.live_bands]
         rows, columns = tiling.window(tile)
-        sums, counts = cell_sums(signal, rows.start, columns.start, cell)
-        parts |= {f"sums{index}": sums, f"counts{index}": counts}
+        parts[str(index)] = np.dstack(cell_sums(signal, rows.start, columns.start, cell))
     key = "evidence/{}-{}.npz".format(*batch[0])
     write_arrays(sensor.attempt, key, parts)
     return key
@@ -66,10 +61,7 @@ def patch_mean(sensor: Sensor, patch: Patch, every_band: bool) -> Array:
     total, known = np.zeros(sensor.bands), np.zeros(sensor.bands)
     saturated = too_dark = 0
     for tile in tiling.touching(rows, columns):
-        part = tuple(
-            slice(max(wanted.start - held.start, 0), wanted.stop - held.start)
-            for wanted, held in zip((rows, columns), tiling.window(tile), strict=True)
-        )
+        part = tiling.part(tile, (rows, columns))
         responses, quality = sensor.responses(tile)
         total += np.nansum(responses[part], axis=(0, 1), dtype=float)
         known += np.isfinite(responses[part]).sum(axis=(0, 1))

@@ -34,6 +34,7 @@ class Image:
     name: str
     description: Description
     peaks: list[float | None]  # per band, decoded; None where every value is masked
+    brightest: list[int]  # the batches of tiles in which the bands peak
     per_pixel: bool = True  # false for a line scanner's reference, of which the mean line is kept
 
 
@@ -96,8 +97,7 @@ def ingest(job: IngestJob, workers: Workers) -> None:
                 images[role] = _ingest_reference(
                     role, item, source, scene, tiling, attempt, workers
                 )
-        peaks = _copy_tiles("frame", frame, tiling, attempt, workers)
-        images["frame"] = Image(job.item.name, scene, peaks)
+        images["frame"] = _copy_tiles("frame", job.item.name, frame, tiling, attempt, workers)
     digest = identity.digest(identity.files_of(job.item))
     write_json(attempt, _RECORD, asdict(Ingested(digest, treatment, tiling, images)))
 
@@ -131,20 +131,21 @@ def _ingest_reference(
     check_match(label, reference, scene)
     columns = align(label, reference, scene)
     if columns is None:
-        return Image(name, reference, _copy_tiles(role, source, tiling, attempt, workers))
+        return _copy_tiles(role, name, source, tiling, attempt, workers)
     line = average_lines(source, columns, scene.shape[1])
     write_arrays(attempt, LINES.format(role), line)
     peaks = np.fmax.reduce(line["peak"], axis=0)
-    return Image(name, reference, _plain(peaks), per_pixel=False)
+    return Image(name, reference, _plain(peaks), [], per_pixel=False)
 
 
 def _copy_tiles(
-    role: str, source: Source, tiling: Tiling, attempt: Place, workers: Workers
-) -> list[float | None]:
+    role: str, name: str, source: Source, tiling: Tiling, attempt: Place, workers: Workers
+) -> Image:
     variable, home = frame_variable(role, source.description, tiling), home_of(role, attempt)
     parts = workers.map(partial(_copy_batch, source, variable, home, tiling), tiling.batches())
     encoding = source.description.encoding
-    return _plain(np.max(parts, axis=0) * encoding.scale + encoding.offset)
+    peaks = _plain(np.max(parts, axis=0) * encoding.scale + encoding.offset)
+    return Image(name, source.description, peaks, sorted(set(np.argmax(parts, axis=0).tolist())))
 
 
 def _copy_batch(

@@ -56,5 +56,7 @@ def notes_on(attributes: dict[str, Any]) -> tuple[str, ...]:
         )
     for flag in (*_MASKING_FLAGS, "too_dark"):
         if (share := attributes["flagged"][flag] / (height * width)) >= _WORTH_SAYING:
-            notes.append(f"{share:.0%} of pixels are flagged {flag.replace('_', ' ')}.")
+            by_band = attributes["spectrum"] == "measured" and flag in _MASKING_FLAGS
+            where = " in some band" if by_band else ""
+            notes.append(f"{share:.0%} of pixels are flagged {flag.replace('_', ' ')}{where}.")
     return tuple(notes)

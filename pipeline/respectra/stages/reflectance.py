@@ -1,6 +1,7 @@
 """The reflectance stage: one idempotent task for each batch of tiles."""
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
@@ -19,6 +20,7 @@ from respectra.store.target import STAGED
 from respectra.store.tiles import Tile, Tiling
 from respectra.store.variable import LostChunkError, Variable
 
+_FEW_BATCHES = 6
 _plans: Recent[Plan] = Recent(16)
 
 
@@ -27,17 +29,23 @@ def compute_reflectance(
 ) -> tuple[float, dict[str, int]]:
     """Write every chunk; return the step of the codes and the number of pixels with each flag."""
 
-    def run(step: float) -> dict[str, int]:
-        task = partial(reflect, sensor.address, step)
-        totals = sum(workers.map(task, sensor.tiling.batches()), Counter[int]())
-        return {name: totals[flag] for flag, name in layout.FLAG_NAMES.items()}
+    batches, step = sensor.tiling.batches(), plan.facts.step
+    _plans.get(sensor.address, lambda: plan)  # spares this process reading it back
 
-    step = plan.facts.step
-    flagged = run(step)
-    if flagged["out_of_range"] and not plan.facts.absolute:  # the step is ours to choose
+    def run(indices: Iterable[int]) -> Counter[int]:
+        task = partial(reflect, sensor.address, step)
+        return sum(workers.map(task, [batches[index] for index in indices]), Counter[int]())
+
+    # A relative step is ours to choose. The brightest tiles go first, and show if it is too fine.
+    may_widen = bool(plan.facts.tables) and not plan.facts.absolute
+    first = sensor.images["frame"].brightest if may_widen and len(batches) > _FEW_BATCHES else []
+    totals = run(first)
+    if not totals[Quality.OUT_OF_RANGE]:
+        totals += run(index for index in range(len(batches)) if index not in first)
+    if totals[Quality.OUT_OF_RANGE] and not plan.facts.absolute:
         step = float(f"{step * 10:.0e}")
-        flagged = run(step)
-    return step, flagged
+        totals = run(range(len(batches)))
+    return step, {name: totals[flag] for flag, name in layout.FLAG_NAMES.items()}
 
 
 def image_variables(sensor: Sensor, plan: Plan, step: float) -> list[Variable]:
@@ -93,7 +101,7 @@ def _estimate(
 
     def per_pixel(name: str) -> Array:
         values = _across(plan.maps[name][..., None], sensor.tiling, tile)[..., 0]
-        return np.ascontiguousarray(np.broadcast_to(values, quality.shape)).reshape(-1).copy()
+        return np.broadcast_to(values, quality.shape).flatten()
 
     buffer = scratch("codes", lookup.buffer_size(len(pixels)), np.int16)
     codes, spread, marks = lookup.codes(pixels, step, buffer, per_pixel("position"))

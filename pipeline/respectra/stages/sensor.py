@@ -18,7 +18,7 @@ from respectra.store.place import place_at
 from respectra.store.tiles import Tile
 from respectra.store.variable import LostChunkError
 
-TOO_DARK = 0.002  # of the white, or of the sensor's range: a few times a good sensor's read noise
+TOO_DARK = 0.001  # of the white, or of the sensor's range: a few times a good sensor's read noise
 WEAK = 0.01  # of the white reference's strongest band
 _WEAK_NOISES = 5
 _WEAK_COUNTS = 8

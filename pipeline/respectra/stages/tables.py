@@ -75,7 +75,7 @@ def load_lookup(attempt: Place, keys: list[str], in_basis: bool) -> tuple[Lookup
             return Lookup(*tables), None
         from respectra.estimation.basis import principal_basis
 
-        basis = principal_basis(tables[len(tables) // 2])
+        basis = principal_basis(tables)
         # Rows of RMS 1 keep the coefficients within the range of the reflectance itself.
         length = np.sqrt(basis.shape[1])
         return Lookup(*tables, basis=basis / length), (basis * length).astype(np.float32)

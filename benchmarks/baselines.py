@@ -1,0 +1,107 @@
+"""The scripts that a user would write in respectra's place: baselines.py NAME INPUT OUTPUT."""
+
+import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+DIMENSIONS = ("y", "x", "band")
+# A smooth 3-to-31 matrix that takes white to a flat spectrum; its values do not affect speed.
+_HUMPS = np.exp(-(((np.arange(31) - np.array([[22], [14], [5]])) / 7) ** 2))
+MATRIX = (_HUMPS / _HUMPS.sum(axis=0)).astype(np.float32)
+
+
+def decode(path):
+    import rawpy
+
+    with rawpy.imread(str(path)) as raw:
+        return raw.postprocess(
+            demosaic_algorithm=rawpy.DemosaicAlgorithm.LINEAR,
+            output_color=rawpy.ColorSpace.raw,
+            output_bps=16,
+            gamma=(1, 1),
+            user_wb=[1, 1, 1, 1],
+            no_auto_bright=True,
+            adjust_maximum_thr=0,
+        )
+
+
+def grey_world_matrix(rgb):
+    white = rgb[::8, ::8].mean(axis=(0, 1))
+    return (MATRIX * (white.max() / white / 65535)[:, None]).astype(np.float32)
+
+
+def plain(folder, out):
+    import dask.array as da
+
+    for path in sorted(folder.iterdir()):
+        rgb = decode(path)
+        pixels = da.from_array(rgb, (512, 512, 3), name=False).astype(np.float32)
+        spectra = pixels.map_blocks(
+            np.matmul, grey_world_matrix(rgb), chunks=(*pixels.chunks[:2], 31), dtype=np.float32
+        )
+        xr.Dataset({"reflectance": (DIMENSIONS, spectra)}).to_zarr(out / f"{path.name}.zarr")
+
+
+def tuned(folder, out, with_product=True):
+    import dask.array as da
+    import zarr
+
+    def product(block, matrix):
+        flat = block.reshape(-1, 3).astype(np.float32) @ matrix
+        return np.rint(flat, out=flat).astype(np.int16).reshape(*block.shape[:2], 31)
+
+    def one(path):
+        rgb = decode(path)
+        matrix = grey_world_matrix(rgb) * np.float32(1e4)
+        pixels = da.from_array(rgb, (512, 512, 3), name=False)
+        # The floor writes one real tile's spectra over and over.
+        tile = product(rgb[512:1024, 512:1024], matrix)
+        spectra = pixels.map_blocks(
+            product if with_product else lambda block, _: tile[: len(block), : block.shape[1]],
+            matrix,
+            chunks=(*pixels.chunks[:2], 31),
+            dtype=np.int16,
+        )
+        array = zarr.create_array(
+            out / f"{path.name}.zarr",
+            shape=spectra.shape,
+            chunks=(512, 512, 31),
+            dtype=np.int16,
+            compressors=zarr.codecs.BloscCodec(cname="lz4", shuffle="shuffle"),
+            config={"write_empty_chunks": True},
+        )
+        spectra.store(array, lock=False)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(one, sorted(folder.iterdir())))
+
+
+def floor(folder, out):
+    tuned(folder, out, with_product=False)
+
+
+def cube(folder, out):
+    import spectral
+
+    scan, white, dark = (
+        np.asarray(spectral.envi.open(folder / f"{prefix}scan.hdr").load())
+        for prefix in ("", "WHITEREF_", "DARKREF_")
+    )
+    dark = dark.mean(axis=0)
+    reflectance = (scan - dark) / (white.mean(axis=0) - dark)
+    xr.Dataset({"reflectance": (DIMENSIONS, reflectance)}).to_zarr(out / "scan.zarr")
+
+
+def load(store, _):
+    """What any export or report must at least do: read each spectrum once."""
+    xr.open_zarr(store).reflectance.max().compute()
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    scripts = {script.__name__: script for script in (plain, tuned, floor, cube, load)}
+    scripts[sys.argv[1]](*map(Path, sys.argv[2:]))

@@ -22,7 +22,7 @@ from respectra.spectral.spectra import Spectra
 METHODS = ("spatio-spectral", "block-map", "pixel-map", "grey-world")
 
 # These methods cannot judge their own result: their mean errors on photographs, in degrees.
-_USUAL_ERRORS = {"block-map": 6.0, "pixel-map": 6.0, "grey-world": 4.5}
+_USUAL_ERRORS = {"block-map": 18.0, "pixel-map": 11.0, "grey-world": 4.6}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

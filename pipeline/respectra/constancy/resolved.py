@@ -41,7 +41,7 @@ class Posterior(NamedTuple):
 def resolved_light(cells: Array, response: Array, prior: LightPrior) -> Posterior:
     """The light of a scene's cells (n, channels), seen through `response` (bands, channels)."""
     gains, shapes = _gains_and_shapes(response)
-    cells = np.maximum(_thinned(cells), 0) / gains
+    cells = _thinned(np.maximum(cells, 0)) / gains
     envelope = np.maximum(cells.max(axis=0), 1e-6 * cells.max())
     to_channels = _TO_LIGHT_GRID @ shapes
 
@@ -80,6 +80,7 @@ def _thinned(cells: Array) -> Array:
     kept[:: len(cells) // _MOST_SURFACES | 1] = True
     kept[brightest[passed_over]] = True
     ceiling = cells[brightest[passed_over], np.arange(cells.shape[1])]
+    kept &= (cells <= 1.5 * ceiling).all(axis=1)
     thinned: Array = np.minimum(cells[kept], ceiling)
     return thinned
 

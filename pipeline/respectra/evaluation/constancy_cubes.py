@@ -38,7 +38,7 @@ def unseen_lights(data_dir: Path) -> tuple[LightPrior, dict[str, Spectra]]:
 
 
 def whole_and_quarters(data_dir: Path) -> dict[str, list[Array]]:
-    """Each scene whole, and its four quarters, most of which hold nothing white."""
+    """Each scene whole, and its four quarters, many of which hold nothing white."""
     scenes = list(load_scenes(data_dir).values())
     quarters = [
         quarter for s in scenes for half in np.split(s, 2) for quarter in np.split(half, 2, axis=1)

@@ -35,10 +35,10 @@ def unseen_errors(name: str, photographs: Photographs, truths: Array | None = No
     for index, image in enumerate(photographs.images):
         valid = image.any(axis=-1)
         truth = photographs.whites[index] if truths is None else truths[index][valid]
-        one = photograph_light([image], camera, uniform=True, networks=networks)
-        whites = photograph_light([image], camera, networks=networks).whites
-        estimates = (image.mean(axis=(0, 1)), one.whites, spread_whites(whites, image.shape)[valid])
-        rows.append([spectral_angle(e, truth).mean() for e in estimates] + [one.error.item()])
+        whites, expected = photograph_light([image], camera, networks=networks)
+        frame_white, white_map = whites.mean(axis=(0, 1)), spread_whites(whites, image.shape)
+        estimates = (image.mean(axis=(0, 1)), frame_white, white_map[valid])
+        rows.append([spectral_angle(e, truth).mean() for e in estimates] + [expected.mean()])
     return Errors(*np.transpose(rows))
 
 

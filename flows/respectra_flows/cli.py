@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
 import gc
+import io
 import os
 import sys
 from pathlib import Path
@@ -43,7 +44,7 @@ def _options(
 @app.command()
 @with_settings_flags
 def run(
-    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Files, folders or s3://.")],
+    inputs: Annotated[list[str], Argument(metavar="INPUT", help="Files, folders or s3://.")],
     **flags: Any,
 ) -> None:
     """Turn files or folders into stores. Work that is already done is skipped."""
@@ -56,7 +57,7 @@ def run(
 @app.command()
 @with_settings_flags
 def watch(folder: Annotated[Path, Argument(metavar="DIR")], **flags: Any) -> None:
-    """Process a folder's backlog, then each file as it finishes arriving."""
+    """Process a folder's backlog, then each file that arrives."""
     from respectra.settings import load_settings
     from respectra_flows.watcher import watch_folder
 
@@ -145,7 +146,7 @@ def report(
 
 @app.command()
 def demo() -> None:
-    """Make sample input in ./respectra-demo, run it, and say where to look."""
+    """Make sample input in ./respectra-demo, and run it."""
     from respectra.demo.run import run_demo
 
     run_demo(Path("respectra-demo"))
@@ -181,6 +182,8 @@ def main() -> None:
     # Dask owns the cores: a BLAS that starts threads of its own only fights it for them.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name must not stop the run
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Most of a short run is imports, whose objects the collector would otherwise scan many times.
     gc.set_threshold(100_000)
     try:

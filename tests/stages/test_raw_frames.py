@@ -89,6 +89,13 @@ def test_a_relative_scale_is_a_fixed_rule(tmp_path, camera, light):
         assert store.reflectance.encoding["scale_factor"] == (1e-4 if level > 0.1 else 1e-6)
 
 
+def test_a_16_bit_picture_is_relative_to_its_largest_code(tmp_path, camera):
+    (tmp_path / "in").mkdir()
+    np.save(tmp_path / "in/a.npy", (frames.photograph(frames.chart()) * 65535).astype("u2"))
+    store = result(tmp_path / "in/a.npy", camera=camera, light="D65")
+    assert rmse(patch_means(store.reflectance) / 0.8, frames.checker()) < 0.04
+
+
 def test_a_colour_far_brighter_than_white_still_fits_a_relative_store(tmp_path, camera):
     rgb = frames.photograph(frames.chart(), "A")
     rgb[:20, :20] = 0.1, 0.4, 0.95

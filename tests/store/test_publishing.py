@@ -123,6 +123,16 @@ def test_two_runs_on_one_output_do_not_damage_each_other(tmp_path, out):
     assert not [key for key in place_at(out).sizes() if ".zarr/" not in key]
 
 
+def test_a_store_that_is_a_link_is_replaced_without_touching_its_target(raw, tmp_path):
+    [first] = run(raw, tmp_path / "archive")
+    link = tmp_path / f"out/{raw.name}.zarr"
+    link.parent.mkdir()
+    link.symlink_to(first.store)
+    assert statuses(run(raw, link.parent, light="A")) == ["done"]
+    assert rs.open(first.store).light["origin"] == "estimated"
+    assert list(link.parent.iterdir()) == [link]
+
+
 def test_inputs_may_be_on_s3(raw, s3, tmp_path):
     place_at(s3).write("in/a/frame.dng", raw.read_bytes())
     remote = frames.result(f"{s3}/in", tmp_path / "remote")

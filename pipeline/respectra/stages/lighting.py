@@ -11,7 +11,7 @@ import numpy as np
 from respectra.arrays import Array
 from respectra.cameras.camera import Camera
 from respectra.errors import InputError
-from respectra.readers.source import Description
+from respectra.readers.source import Description, Encoding
 from respectra.spectral.lights import resolve_light
 from respectra.spectral.spectra import Spectra
 from respectra.stages.evidence import flat_mean, patch_mean
@@ -21,6 +21,8 @@ from respectra.stages.sensor import WEAK, Sensor
 
 if TYPE_CHECKING:
     from respectra.constancy.blocks import BlockLight
+
+_ERROR_IN_THE_DARK = 10.0  # degrees
 
 FindLight = Callable[[Camera], "BlockLight"]
 
@@ -72,7 +74,7 @@ def needs_estimate(sensor: Sensor, recipe: Recipe) -> bool:
 def light_frame(sensor: Sensor, recipe: Recipe, camera: Camera, find: FindLight) -> Lighting:
     """For a camera frame. Without a reference, 1 is the white that would just saturate."""
     wavelengths, lights = recipe.wavelengths, list(recipe.lights)
-    full_scale = sensor.full_scale or 1.0
+    full_scale = sensor.full_scale or _largest_value(sensor.ingested.description.encoding)
 
     def response_to(surface: Spectra) -> Array:
         # The light barely changes the weighting of a near-white panel, so daylight may stand in.
@@ -82,6 +84,8 @@ def light_frame(sensor: Sensor, recipe: Recipe, camera: Camera, find: FindLight)
 
     if needs_estimate(sensor, recipe):
         found = find(camera)
+        if sensor.is_dark():  # the estimator ignores exposure, and would read a light in noise
+            found = replace(found, error=np.maximum(found.error, _ERROR_IN_THE_DARK))
         whites = found.whites / found.whites.max(axis=-1, keepdims=True) * full_scale
         return _with_guessed_spectrum(_estimated(recipe, whites, found), found, wavelengths)
     lighting = _referenced(sensor, recipe, response_to)
@@ -120,6 +124,13 @@ def light_cube(sensor: Sensor, recipe: Recipe, find: FindLight) -> Lighting:
         return replace(lighting, spectra=colour[None, None], spectrum_known=is_light)
     power = _at_bands(recipe.lights[0], wavelengths, "--light")
     return replace(lighting or _named(recipe, _divisible(power)), spectra=power[None, None])
+
+
+def _largest_value(encoding: Encoding) -> float:
+    """Where a file gives no saturation level, its codes' own range stands in; 1 for floats."""
+    if encoding.dtype == "float32":
+        return 1.0
+    return np.iinfo(encoding.dtype).max * encoding.scale + encoding.offset
 
 
 def _referenced(
@@ -213,7 +224,8 @@ def _with_guessed_spectrum(lighting: Lighting, found: "BlockLight", wavelengths:
 
 def _at_bands(spectrum: Spectra, wavelengths: Array, option: str) -> Array:
     try:
-        return spectrum.resampled(wavelengths).values
+        distinct, bands = np.unique(wavelengths, return_inverse=True)  # detectors may overlap
+        return spectrum.resampled(distinct).values[bands]
     except InputError:
         raise InputError(
             f"{option} covers {spectrum.wavelengths[0]:g}-{spectrum.wavelengths[-1]:g} nm and the "

@@ -18,6 +18,7 @@ from respectra.store.target import read_json, write_json
 
 ABSOLUTE_STEP = 1e-4
 _FACTS, _MAPS = "plan.json", "plan.npz"
+_STEP_POWERS = (-30, 24)  # what the kernels' float32 can carry
 _HEADROOM = 1.25  # an estimated spectrum peaks above its largest response
 # A white that is wrong by an angle bends a spectrum by about that angle in radians, times its
 # level; nine errors in ten are below twice the mean.
@@ -104,7 +105,9 @@ def _relative_step(sensor: Sensor, whites: Array) -> float:
     brightest = np.nanmax(peaks / whites.max(axis=(0, 1)), initial=0)
     headroom = _HEADROOM if sensor.ingested.treatment.estimated else 1
     brightest = max(brightest * headroom, sensor.least_signal / (sensor.full_scale or 1))
-    return float(f"1e{math.ceil(math.log10(brightest / 32767))}") if brightest else ABSOLUTE_STEP
+    if not brightest:
+        return ABSOLUTE_STEP
+    return float(f"1e{np.clip(math.ceil(math.log10(brightest / 32767)), *_STEP_POWERS)}")
 
 
 def _of_mean_one(spectra: Array) -> Array:

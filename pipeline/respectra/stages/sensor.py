@@ -71,6 +71,10 @@ class Sensor:
         code = round((peak - encoding.offset) / encoding.scale, 2)
         return peak if code in _CEILINGS and code > 255 else math.inf
 
+    def is_dark(self) -> bool:
+        """Whether even the brightest value is little more than noise."""
+        return _peak(self.images["frame"]) < _WEAK_NOISES * self.least_signal
+
     @cached_property
     def lines(self) -> dict[str, dict[str, Array]]:
         scanned = [role for role, image in self.images.items() if not image.per_pixel]

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from respectra.constancy.cubes import require_within_prior
 from respectra.errors import InputError
 from respectra.readers.source import Description, Kind
 from respectra.settings import Settings
@@ -78,6 +81,8 @@ def _cube(
             "it holds counts, which include the sensor's unknown response; "
             "give a white reference with --white or --white-patch"
         )
+    elif settings.light == ("auto",) and not estimated:  # refused now, not after a long ingest
+        require_within_prior(np.array(scene.wavelengths))
     if settings.layout == "basis" and not estimated:
         assumptions.append("Measured bands are stored whole; the basis layout is for estimates.")
     return Treatment(estimated, kind or "counts", assumptions)

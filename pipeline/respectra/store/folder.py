@@ -106,6 +106,9 @@ class Folder:
         if not self.exists():
             Path(spare.url).rename(self.path)
             return
+        if os.path.islink(spare.url):  # the old store lies elsewhere, and stays as it is
+            os.unlink(spare.url)
+            return
         for key in spare.sizes():
             if not is_own_key(key):
                 (self.path / key).parent.mkdir(parents=True, exist_ok=True)

@@ -64,15 +64,12 @@ def _against_blas(bench, fit, responses):
             np.rint(np.matmul(tile, matrix, out=floats), out=floats)
             codes[: floats.size] = floats.reshape(-1)
 
-        ours = call(lambda: lookup.codes(tile, 1e-4, codes))
-        baseline = "BLAS and rounding, buffers reused"
-        bench.row(
-            "Kernel to int16, one tile",
-            ours * 1e3,
-            baseline,
-            call(product_and_rounding) * 1e3,
-            "ms",
-        )
+        ladder = Lookup(estimator.table, fit(method="linear").table)
+        positions = np.full(len(tile), 0.5, np.float32)
+        for label, kernel in (("one light", lookup), ("a map of lights", ladder)):
+            ours = call(partial(kernel.codes, tile, 1e-4, codes, positions))
+            baseline = "BLAS and rounding, buffers reused", call(product_and_rounding) * 1e3
+            bench.row(f"Kernel to int16, one tile, {label}", ours * 1e3, *baseline, "ms")
     bench.row(f"`fit`, {channels} channels", bench.call(fit))
 
 

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
+import frames
+import respectra as rs
 from respectra.kernels.blend import INT16_FILL, UNREPRESENTABLE
-from respectra.kernels.lookup import Lookup
+from respectra.kernels.lookup import Lookup, merged
 from respectra.kernels.table import Table
 
 
@@ -95,3 +97,15 @@ def test_a_ladder_blends_the_two_nearest_tables():
     buffer = np.empty(ladder.buffer_size(900), np.int16)
     codes = ladder.codes(responses, 1e-4, buffer, positions).values
     np.testing.assert_allclose(codes, expected * 1e4, atol=0.6)
+
+
+def test_two_rungs_merge_into_one_table_that_gives_their_blend():
+    camera = rs.Camera(frames.GRID, frames.curves())
+    first, second = (rs.fit(camera, light) for light in ("3000K", "3300K"))
+    responses = frames.checker() @ camera.weights("3100K", frames.GRID)
+    [table] = merged(first.table, second.table, 0.3)
+    for name in ("reflectance", "uncertainty"):
+        one, other = (getattr(rung, name)(responses) for rung in (first, second))
+        ours = getattr(Lookup(table), name)(responses)
+        np.testing.assert_allclose(ours, 0.7 * one + 0.3 * other, atol=0.002)
+        assert abs(ours - 0.7 * one - 0.3 * other).mean() < abs(ours - one).mean()

@@ -1,5 +1,6 @@
 """Packs tables for the kernel, and runs them over pixels."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -25,8 +26,7 @@ class Lookup:
 
     def __init__(self, *tables: Table, basis: Array | None = None) -> None:
         channels, bands = tables[0].linear.shape
-        projection = np.eye(bands) if basis is None else basis.T
-        self.bands = projection.shape[1]
+        self.bands: int = bands if basis is None else len(basis)
         self.noise_floor = max(table.noise_floor for table in tables)
         self._directions = np.zeros((len(tables), 4, channels + 1), np.float32)
         self._origins = np.zeros((len(tables), 3), np.float32)
@@ -46,8 +46,10 @@ class Lookup:
             self._origins[index, :dimensions] = table.origin
 
             deviation = table.deviation.reshape(-1, bands)
-            folded = _folded_nodes(table)
-            nodes = [deviation] if folded is None else [deviation, folded]
+            nodes = [deviation]
+            if (responses := _node_responses(table)) is not None:
+                # With the matrix's part folded in, a pixel on the grid takes three rows, not six.
+                nodes.append(deviation + responses @ table.linear.astype(np.float32))
             first = sum(map(len, spectra))
             matrix_row = first + len(nodes) * len(deviation)
             shift = (len(nodes) - 1) * len(deviation)
@@ -59,7 +61,8 @@ class Lookup:
 
         self._outside = np.concatenate(outside).astype(np.uint8)
         self._rows = _aligned_zeros(len(self._outside), (self.bands // LANES + 1) * LANES)
-        self._rows[:, : self.bands] = np.concatenate(spectra) @ projection
+        stacked = np.concatenate(spectra, dtype=np.float32)
+        self._rows[:, : self.bands] = stacked if basis is None else stacked @ basis.T
         self._rows[:, -1] = np.concatenate(spreads)
 
     def reflectance(self, responses: Array) -> Array:
@@ -117,19 +120,33 @@ class Lookup:
         return Details(out[: count * stride].reshape(count, stride), spread, marks)
 
 
-def _folded_nodes(table: Table) -> Array | None:
-    """Nodes that include the matrix's part, so that a pixel on the grid takes three rows, not six.
+def merged(first: Table, second: Table, share: float) -> list[Table]:
+    """Two rungs of a ladder as one table, where their nodes allow; it halves the work per pixel."""
+    responses = _node_responses(first)
+    if responses is None:
+        return [first, second]
+    other, grid = Lookup(second), first.outside.shape
+    deviation = (other.reflectance(responses) - responses @ first.linear).reshape(*grid, -1)
+    uncertainty = (other.uncertainty(responses) - second.noise_floor).reshape(grid)
+    return [
+        replace(
+            first,
+            deviation=first.deviation + share * (deviation - first.deviation),
+            uncertainty=first.uncertainty + share * (uncertainty - first.uncertainty),
+            noise_floor=max(first.noise_floor, second.noise_floor),
+        )
+    ]
 
-    That is possible only where brightness and grid position say all that the response does.
-    """
+
+def _node_responses(table: Table) -> Array | None:
+    """Each node's response at unit brightness, where its place on the grid says all of that."""
     channels, dimensions = table.axes.shape
     if table.brightness is None or channels != dimensions + 1 or table.offset.any():
         return None
     grid = np.indices(table.outside.shape).reshape(dimensions, -1).T - table.origin
     coordinates = np.column_stack([np.ones(len(grid)), grid])
-    responses = coordinates @ np.linalg.inv(np.column_stack([table.brightness, table.axes]))
-    folded: Array = table.deviation.reshape(len(grid), -1) + responses @ table.linear
-    return folded
+    responses: Array = coordinates @ np.linalg.inv(np.column_stack([table.brightness, table.axes]))
+    return responses.astype(np.float32)
 
 
 def _aligned_zeros(count: int, width: int) -> Array:

@@ -12,7 +12,6 @@ from respectra.stages.plan import Plan
 from respectra.stages.recipe import Recipe
 from respectra.stages.reflectance import image_variables
 from respectra.stages.sensor import Sensor
-from respectra.stages.tables import load_lookup
 from respectra.store import layout
 from respectra.store.keys import ROOT, inventory
 from respectra.store.target import FORMAT_VERSION, STAGED, write_json
@@ -105,7 +104,7 @@ def _small_variables(sensor: Sensor, plan: Plan) -> list[tuple[Variable, Array]]
             small("shot_illuminant", ("shot", "wavelength"), maps["shots"], long_name=light)
         )
     if facts.in_basis:
-        basis = load_lookup(sensor.attempt, facts.tables, in_basis=True)[1]
+        basis = plan.lookup(sensor.attempt)[1]
         assert basis is not None
         found.append(small("basis", ("component", "wavelength"), basis))
     if scene.crs:

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from respectra.arrays import Array
+from respectra.kernels.lookup import Lookup
 from respectra.stages.lighting import FindLight, Lighting, camera_for, light_cube, light_frame
 from respectra.stages.recipe import Recipe
 from respectra.stages.references import exposure_ratio
 from respectra.stages.sensor import Sensor
-from respectra.stages.tables import stage_table
+from respectra.stages.tables import load_lookup, stage_table
 from respectra.store.arrays import read_arrays, write_arrays
 from respectra.store.place import Place
 from respectra.store.target import read_json, write_json
@@ -41,6 +42,11 @@ class Facts:
 class Plan:
     facts: Facts
     maps: dict[str, Array]
+
+    def lookup(self, attempt: Place) -> tuple[Lookup, Array | None]:
+        keys, position = self.facts.tables, self.maps["position"]
+        share = position.item() if len(keys) == 2 and position.size == 1 else None
+        return load_lookup(attempt, keys, share, self.facts.in_basis)
 
     @classmethod
     def load(cls, attempt: Place) -> "Plan | None":
@@ -76,10 +82,12 @@ def make_plan(sensor: Sensor, recipe: Recipe, find: FindLight) -> Plan:
         tables, origin, wavelengths = [], "bands", np.array(scene.wavelengths)
 
     blocks = lighting.whites.shape[:2]
+    # A single light is put on a sixteenth of a rung, about 2 mired, so that frames share its blend.
+    position = np.round(lighting.position * 16) / 16 if blocks == (1, 1) else lighting.position
     maps |= {
         "wavelengths": wavelengths.astype(float),
         "whites": lighting.whites.astype(np.float32),
-        "position": np.broadcast_to(lighting.position, blocks).astype(np.float32),
+        "position": np.broadcast_to(position, blocks).astype(np.float32),
         "doubt": np.broadcast_to(lighting.error * _DOUBT_PER_DEGREE, blocks).astype(np.float32),
         "confidence": np.broadcast_to(lighting.confidence, blocks).astype(np.float32),
         "illuminant": _of_mean_one(lighting.spectra),

@@ -13,7 +13,6 @@ from respectra.quality import Quality
 from respectra.stages.plan import Plan
 from respectra.stages.recent import Recent
 from respectra.stages.sensor import TOO_DARK, Sensor, SensorAddress
-from respectra.stages.tables import load_lookup
 from respectra.stages.workers import Workers
 from respectra.store import layout
 from respectra.store.target import STAGED
@@ -54,7 +53,7 @@ def image_variables(sensor: Sensor, plan: Plan, step: float) -> list[Variable]:
     quality = layout.quality_variable(tiling)
     if not facts.tables:
         return [layout.spectrum_variable(tiling, sensor.bands, step, in_basis=False), quality]
-    bands = load_lookup(sensor.attempt, facts.tables, facts.in_basis)[0].bands
+    bands = plan.lookup(sensor.attempt)[0].bands
     spectrum = layout.spectrum_variable(tiling, bands, step, facts.in_basis)
     return [spectrum, quality, layout.uncertainty_variable(tiling, step)]
 
@@ -94,7 +93,7 @@ def _staged_plan(sensor: Sensor) -> Plan:
 def _estimate(
     sensor: Sensor, plan: Plan, step: float, tile: Tile, responses: Array, quality: Array
 ) -> list[Array]:
-    lookup, _ = load_lookup(sensor.attempt, plan.facts.tables, plan.facts.in_basis)
+    lookup, _ = plan.lookup(sensor.attempt)
     if "flare" in plan.maps:
         responses -= plan.maps["flare"]
     pixels = responses.reshape(quality.size, -1)

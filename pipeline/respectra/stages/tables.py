@@ -14,7 +14,7 @@ import xxhash
 
 from respectra.arrays import Array
 from respectra.cameras.camera import Camera
-from respectra.kernels.lookup import Lookup
+from respectra.kernels.lookup import Lookup, merged
 from respectra.kernels.table import Table
 from respectra.spectral.spectra import Spectra
 from respectra.stages import identity
@@ -28,7 +28,7 @@ TABLES_ON_DISK = 256  # about half a megabyte each
 
 _packed: Recent[bytes] = Recent(32)
 _tables: Recent[Table] = Recent(32)
-_lookups: Recent[tuple[Lookup, Array | None]] = Recent(16)
+_lookups: Recent[tuple[Lookup, Array | None]] = Recent(48)
 
 
 def stage_table(
@@ -61,8 +61,13 @@ def stage_table(
     return key
 
 
-def load_lookup(attempt: Place, keys: list[str], in_basis: bool) -> tuple[Lookup, Array | None]:
-    """The ladder of staged tables, each read once per process, and its basis if one is wanted."""
+def load_lookup(
+    attempt: Place, keys: list[str], share: float | None, in_basis: bool
+) -> tuple[Lookup, Array | None]:
+    """The ladder of staged tables, each read once per process, and its basis if one is wanted.
+
+    `share` is the second of two tables' weight, where that is the same for every pixel.
+    """
 
     def load(key: str) -> Table:
         parts: dict[str, Any] = {"brightness": None} | read_arrays(attempt, f"tables/{key}.npz")
@@ -71,6 +76,8 @@ def load_lookup(attempt: Place, keys: list[str], in_basis: bool) -> tuple[Lookup
 
     def make() -> tuple[Lookup, Array | None]:
         tables = [_tables.get(key, partial(load, key)) for key in keys]
+        if share is not None:
+            tables = merged(tables[0], tables[1], share)
         if not in_basis:
             return Lookup(*tables), None
         from respectra.estimation.basis import principal_basis
@@ -80,7 +87,7 @@ def load_lookup(attempt: Place, keys: list[str], in_basis: bool) -> tuple[Lookup
         length = np.sqrt(basis.shape[1])
         return Lookup(*tables, basis=basis / length), (basis * length).astype(np.float32)
 
-    return _lookups.get((*keys, in_basis), make)
+    return _lookups.get((*keys, share, in_basis), make)
 
 
 def content_key(thing: Camera | Spectra | None) -> str:

@@ -21,7 +21,6 @@ from respectra.store.keys import ROOT
 from respectra.store.place import Place
 
 _LEVEL = 5
-_BLOCK_BYTES = 0
 _BLOSC_OVERHEAD = 16
 
 
@@ -54,7 +53,7 @@ class Variable:
             "cname": "lz4",
             "clevel": _LEVEL,
             "shuffle": "shuffle",
-            "blocksize": _BLOCK_BYTES,
+            "blocksize": 0,
         }
         return {
             "zarr_format": 3,
@@ -88,7 +87,6 @@ class Variable:
             compressor="lz4",
             shuffle="shuffle",
             typesize=flat.itemsize,
-            blocksize=_BLOCK_BYTES,
             numthreads=1,
             out=scratch("compressed", flat.nbytes + _BLOSC_OVERHEAD, np.uint8).data,
         )

@@ -73,6 +73,15 @@ def test_gdal_keeps_the_wavelengths_of_an_export_with_many_bands(store, tmp_path
         assert float(theirs.tags(2048)["wavelength"]) == centres[-1]
 
 
+def test_a_large_geotiff_has_overviews_of_real_spectra(store, tmp_path):
+    spectra = np.random.default_rng(0).integers(1, 9, (20, 600, 31)).astype("f4")
+    with rasterio.open(export(store(spectra), tmp_path / "a.tif")[0]) as theirs:
+        assert theirs.overviews(1) == [2, 4]
+        assert theirs.tags(ns="IMAGE_STRUCTURE")["LAYOUT"] == "COG"
+        coarse = np.moveaxis(theirs.read(out_shape=(31, 5, 150)), 0, 2).reshape(-1, 31)
+    assert set(map(bytes, coarse)) <= set(map(bytes, spectra.reshape(-1, 31)))
+
+
 def test_rasterio_opens_the_cloud_optimised_geotiff(store, tmp_path):
     with rasterio.open(export(store(), tmp_path / "a.tif")[0]) as theirs:
         np.testing.assert_array_equal(np.moveaxis(theirs.read(), 0, 2), SPECTRA)

@@ -1,5 +1,6 @@
 """Cloud-Optimised GeoTIFF."""
 
+import math
 import warnings
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 import rasterio
 import rasterio.shutil
 from rasterio.crs import CRS
+from rasterio.enums import Resampling
 
 from respectra.export.layer import Layer
 from respectra.readers.tiff import GDAL_OPTIONS
@@ -34,13 +36,16 @@ def write_geotiff(layer: Layer, path: Path) -> None:
         "blockysize": min(side, -(-height // 16) * 16),
         "blockxsize": min(side, -(-width // 16) * 16),
     }
-    with rasterio.Env(**GDAL_OPTIONS, COG_TMP_COMPRESSION="NONE"), warnings.catch_warnings():
+    with rasterio.Env(**GDAL_OPTIONS), warnings.catch_warnings():
         warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
         with rasterio.open(plain, "w", driver="GTiff", **profile) as dataset:
             _label(dataset, layer)
             for (rows, columns), tile in layer.tiles():
                 window = (rows.start, rows.stop), (columns.start, columns.stop)
                 dataset.write(np.moveaxis(tile, 2, 0), window=window)
+            # Left to the copy, overviews take far longer. Sampling keeps real spectra and flags.
+            halvings = math.ceil(math.log2(max(height, width, side) / side))
+            dataset.build_overviews([2 << n for n in range(halvings)], Resampling.nearest)
         rasterio.shutil.copy(
             plain,
             path,
@@ -48,7 +53,6 @@ def write_geotiff(layer: Layer, path: Path) -> None:
             blocksize=side,
             compress="deflate",
             level=1,
-            overview_resampling="nearest",  # real spectra and flags, and far quicker than means
             bigtiff="if_safer",
             num_threads="all_cpus",
         )

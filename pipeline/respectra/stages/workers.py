@@ -49,7 +49,7 @@ class Threads:
                 errors.append(error)
                 return None
 
-        if len(items) <= 1 or self.count == 1:
+        if len(items) <= 2 or self.count == 1:  # small frames gain more from running side by side
             results: Sequence[Any] = [task(index) for index in range(len(items))]
         else:
             from dask.threaded import get

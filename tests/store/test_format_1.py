@@ -1,0 +1,34 @@
+"""Files that the first release wrote, from a simulated chart. Every later one must open them."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import frames
+import respectra as rs
+from respectra.export.formats import export
+
+FOLDER = Path(__file__).parent / "format-1"
+
+
+@pytest.mark.parametrize("layout", ["cube", "basis"])
+def test_a_store_opens_whole(tmp_path, layout):
+    shutil.unpack_archive(FOLDER / f"{layout}.zarr.zip", tmp_path / "chart.zarr")
+    store = rs.open(tmp_path / "chart.zarr").load()
+    assert {"frame", "reflectance", "illuminant", "uncertainty", "quality"} <= set(store)
+    assert (store.format_version, store.scale) == (1, "absolute")
+    error = frames.patch_means(store.reflectance, 8) - frames.checker()
+    assert np.sqrt((error**2).mean(axis=1)).mean() < 0.035
+    header, _ = export(tmp_path / "chart.zarr", tmp_path / "chart.hdr")
+    np.testing.assert_allclose(rs.read(header), store.reflectance, atol=1e-6)
+
+
+def test_a_calibration_opens():
+    camera = rs.Camera.load(FOLDER / "camera.json")
+    truth = frames.photograph(np.ones(31))
+    assert camera.origin == "chart"
+    np.testing.assert_allclose(
+        camera.white("D65") / camera.white("D65").max(), truth / 0.8, atol=0.02
+    )

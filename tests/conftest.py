@@ -1,4 +1,6 @@
 import secrets
+import shutil
+import subprocess
 
 import pytest
 
@@ -24,3 +26,11 @@ def s3(s3_server, monkeypatch):
 def prefect_server(tmp_path_factory):
     with services.prefect_server(tmp_path_factory.mktemp("prefect")) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def after_mounting(require):
+    """Gives the prefix that runs a command after some mounts that only it can see."""
+    works = shutil.which("unshare") and subprocess.run(["unshare", "-rm", "true"]).returncode == 0
+    require(works, "needs mount namespaces (`unshare -rm`)")
+    return lambda mounts: ["unshare", "-rm", "sh", "-c", f'{mounts} && exec "$@"', "-"]

@@ -83,8 +83,9 @@ class Service:
 
 
 def find_tool(name):
-    local = Path(__file__).resolve().parent.parent / ".tools/conda/bin" / name
-    return str(local) if local.exists() else shutil.which(name)
+    """In this environment, among the tools that .ci/run installs, or on the PATH."""
+    tools = Path(__file__).resolve().parent.parent / ".tools/conda/bin"
+    return shutil.which(name, path=os.pathsep.join([str(BIN), str(tools), os.environ["PATH"]]))
 
 
 def s3_server(folder):

@@ -7,8 +7,8 @@ from respectra.errors import RespectraError
 
 if TYPE_CHECKING:
     from respectra.cameras.camera import Camera
-    from respectra.constancy.estimate import Light, estimate_light
     from respectra.constancy.curvature import light_curvature
+    from respectra.constancy.estimate import Light, estimate_light
     from respectra.estimation.estimator import Estimator, fit
     from respectra.readers.lazy import read
     from respectra.spectral.spectra import Spectra

@@ -1,6 +1,5 @@
 import multiprocessing
 import random
-import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -122,20 +121,15 @@ def test_an_interrupted_frame_goes_on_from_its_finished_stage(inputs, tmp_path):
     assert chunks(tmp_path / "out") == chunks(tmp_path / "clean")
 
 
-def test_a_full_disk_is_a_clear_error_and_keeps_the_old_result(inputs, tmp_path, require):
+def test_a_full_disk_is_a_clear_error_and_keeps_the_old_result(inputs, tmp_path, after_mounting):
     disk = tmp_path / "disk"
     disk.mkdir()
-    mount = f"mount -t tmpfs -o size=2800k none {disk}"
-    works = (
-        shutil.which("unshare")
-        and subprocess.run(["unshare", "-rm", *mount.split()]).returncode == 0
-    )
-    require(works, "needs mount namespaces (`unshare -rm`)")
+    small = after_mounting(f"mount -t tmpfs -o size=2800k none {disk}")
     call = f"{' '.join(frames.RESPECTRA)} run {inputs}/0.dng --out {disk} --light"
-    script = f"""{mount} && {call} A && cp -r {disk} {tmp_path}/before
+    script = f"""{call} A && cp -r {disk} {tmp_path}/before
         {call} D65; echo status $?; cp -r {disk} {tmp_path}/after
         mount -o remount,size=20m {disk} && {call} D65 && cp -r {disk} {tmp_path}/mended"""
-    done = subprocess.run(["unshare", "-rm", "sh", "-c", script], capture_output=True, text=True)
+    done = subprocess.run([*small, "sh", "-c", script], capture_output=True, text=True)
     assert "status 1" in done.stdout, done
     assert "No space left on device; free some space" in done.stderr
     assert chunks(tmp_path / "after/0.dng.zarr") == chunks(tmp_path / "before/0.dng.zarr")

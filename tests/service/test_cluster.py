@@ -1,5 +1,3 @@
-import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -94,16 +92,10 @@ def test_no_pixels_or_credentials_pass_through_the_scheduler(
         assert services.S3_KEY.encode() not in text
 
 
-def hiding(folder, require):
-    """A command prefix under which a process finds the folder empty, as another host would."""
-    prefix = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', str(folder)]
-    works = shutil.which("unshare") and subprocess.run([*prefix, "true"]).returncode == 0
-    require(works, "needs mount namespaces (`unshare -rm`)")
-    return prefix
-
-
-def test_workers_need_only_the_store(scheduler, start_worker, raws, tmp_path, require):
-    start_worker("far", prefix=hiding(tmp_path / "in", require))
+def test_workers_need_only_the_store(scheduler, start_worker, raws, tmp_path, after_mounting):
+    start_worker(
+        "far", prefix=after_mounting(f"mount -t tmpfs none {tmp_path}/in")
+    )  # hides the inputs
     dark = save_raw(tmp_path / "in/dark/dark.dng", np.zeros((240, 360, 3)), seed=9)
     outcomes = run(raws[:1], tmp_path / "out", scheduler=scheduler.address, dark=dark)
     assert_as_local(outcomes, tmp_path, dark=dark)

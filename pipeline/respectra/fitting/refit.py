@@ -1,6 +1,7 @@
 """Refits every parameter file in `respectra.priors` from the reference data."""
 
 from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,8 @@ def refit(
 ) -> None:
     """Write the priors into `out_dir`: all of them, or `only` some of PARTS."""
     parts = chosen_parts(only, PARTS)
+    if "constancy" in parts and not find_spec("jax"):
+        raise SettingsError("the light's networks need JAX; run with `uv run --group refit`")
     materials = material_sets(data_dir)
     fits: dict[str, Callable[[], dict[str, Array]]] = {
         "cie": cie_tables,

@@ -23,7 +23,7 @@ from respectra_flows.running import process
 from respectra_flows.warm_up import warm_up
 
 POLL_SECONDS = 1.5
-WAVE = 64  # inputs taken between two scans
+WAVE = 64  # inputs taken between two scans; more of a long backlog, or scans would dominate
 _PAUSE_SECONDS = 5.0
 _SCAN_SHARE = 0.1  # of the time, at most, when the folder is large or slow
 
@@ -88,7 +88,7 @@ class _Watcher:
                 ready = self._ready()
                 rest = (time.monotonic() - began) / _SCAN_SHARE
                 if ready:
-                    self._process(ready[:WAVE])
+                    self._process(ready[: max(WAVE, len(ready) // 4)])
                     self.last_problem = ""
                     continue
             except (RespectraError, OSError) as error:  # a service or a share is away

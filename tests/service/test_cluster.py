@@ -53,6 +53,21 @@ def test_a_killed_worker_costs_nothing(scheduler, start_worker, raws, tmp_path):
     assert len(list((tmp_path / "out").iterdir())) == len(raws)
 
 
+def test_a_lost_scheduler_is_a_clear_error_and_the_work_is_resumed(raws, tmp_path):
+    with (
+        services.dask_scheduler(tmp_path) as doomed,
+        services.dask_worker(tmp_path, doomed.address, "worker"),
+        ThreadPoolExecutor(1) as pool,
+    ):
+        running = pool.submit(run, raws, tmp_path / "out", scheduler=doomed.address, chunk=64)
+        services.wait_until(lambda: running.done() or list(tmp_path.glob("out/.*.work/*/*.json")))
+        doomed.kill()
+        failed = [outcome for outcome in running.result(120) if outcome.status == "failed"]
+    assert failed
+    assert all(o.transient and "scheduler went away" in o.reason for o in failed), failed
+    assert_as_local(run(raws, tmp_path / "out", chunk=64), tmp_path, chunk=64)
+
+
 def test_no_pixels_or_credentials_pass_through_the_scheduler(
     scheduler, start_worker, raws, tmp_path, s3, s3_server
 ):

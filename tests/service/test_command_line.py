@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import signal
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ import respectra as rs
 from frames import command, save_raw
 from respectra.errors import SettingsError
 from respectra.settings import load_settings
+from services import Service, wait_until
 
 
 @pytest.fixture
@@ -110,6 +112,20 @@ def test_a_file_name_cannot_forge_a_log_line(tmp_path):
     done = command("run", tmp_path / "in", "--out", tmp_path / "out")
     assert done.returncode == 0
     assert "a\\nfailed b\\x1b[2J.dng" in done.stdout
+
+
+def test_ctrl_c_stops_a_run_quietly_and_the_next_goes_on(tmp_path):
+    for index in range(60):
+        save_raw(tmp_path / f"in/{index}.dng", seed=index)
+    arguments = ["run", tmp_path / "in", "--out", tmp_path / "out"]
+    with Service([*frames.RESPECTRA, *arguments], tmp_path / "log") as run:
+        wait_until(lambda: "done " in run.output())
+        run.process.send_signal(signal.SIGINT)
+        assert run.process.wait(60) == 130
+    assert "Traceback" not in run.output()
+    assert len(list(tmp_path.glob("out/*.zarr"))) < 60
+    assert command(*arguments).returncode == 0
+    assert len(list((tmp_path / "out").iterdir())) == 60
 
 
 def test_a_terminal_gets_a_progress_bar(folder, tmp_path):

@@ -57,6 +57,14 @@ def test_low_confidence_reaches_the_uncertainty_and_the_summary(tmp_path, camera
     )
 
 
+def test_a_named_light_does_not_fix_the_white_of_an_unknown_cameras_picture(tmp_path, camera):
+    (tmp_path / "in").mkdir()
+    np.save(tmp_path / "in/a.npy", frames.photograph(frames.chart()))
+    unknown, known = (result(tmp_path / "in/a.npy", light="D65", camera=c) for c in (None, camera))
+    assert (unknown.light["confidence"], known.light["confidence"]) == (0.2, 1)
+    assert unknown.uncertainty.mean() > 1.5 * known.uncertainty.mean()
+
+
 def test_a_nearly_black_frame_has_low_confidence(data, tmp_path):
     assert result(data / "raw/nikon_linear.dng", tmp_path).light["confidence"] < 0.5
 

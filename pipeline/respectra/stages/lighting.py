@@ -10,6 +10,7 @@ import numpy as np
 
 from respectra.arrays import Array
 from respectra.cameras.camera import Camera
+from respectra.constancy.confidence import confidence_of
 from respectra.errors import InputError
 from respectra.readers.source import Description, Encoding
 from respectra.spectral.lights import resolve_light
@@ -22,7 +23,9 @@ from respectra.stages.sensor import WEAK, Sensor
 if TYPE_CHECKING:
     from respectra.constancy.blocks import BlockLight
 
-_ERROR_IN_THE_DARK = 10.0  # degrees
+_UNKNOWN_WHITE = 10.0  # degrees
+# A white worked out from guessed curves: the mean errors over 42 cameras under D65, A and FL2.
+_ERROR_OF_CURVES = {"matrix": 1.7, "generic": 3.2}
 
 FindLight = Callable[[Camera], "BlockLight"]
 
@@ -38,10 +41,13 @@ class Lighting:
     spectrum_known: bool = True
     reference: Array | float = 1.0  # the reflectance of what was measured as white, per band
     flare: Array | None = None  # per band, to take from each response
-    confidence: Array = field(default_factory=lambda: np.ones((1, 1)))
     error: Array = field(default_factory=lambda: np.zeros((1, 1)))  # of the white, in degrees
     ladder: list[list[Spectra]] = field(default_factory=list)  # per table, each shot's light
     position: Array = field(default_factory=lambda: np.zeros((1, 1)))
+
+    @property
+    def confidence(self) -> Array:
+        return confidence_of(self.error)
 
 
 def camera_for(scene: Description, recipe: Recipe) -> Camera:
@@ -85,7 +91,7 @@ def light_frame(sensor: Sensor, recipe: Recipe, camera: Camera, find: FindLight)
     if needs_estimate(sensor, recipe):
         found = find(camera)
         if sensor.is_dark():  # the estimator ignores exposure, and would read a light in noise
-            found = replace(found, error=np.maximum(found.error, _ERROR_IN_THE_DARK))
+            found = replace(found, error=np.maximum(found.error, _UNKNOWN_WHITE))
         whites = found.whites / found.whites.max(axis=-1, keepdims=True) * full_scale
         return _with_guessed_spectrum(_estimated(recipe, whites, found), found, wavelengths)
     lighting = _referenced(sensor, recipe, response_to)
@@ -101,7 +107,11 @@ def light_frame(sensor: Sensor, recipe: Recipe, camera: Camera, find: FindLight)
     spectra = lights[0].resampled(wavelengths).values if len(lights) == 1 else wavelengths * np.nan
     if lighting is None:
         white = camera.white(lights[0])
-        lighting = _named(recipe, white / white.max() * full_scale)
+        error = _ERROR_OF_CURVES.get(camera.origin, 0.0)
+        if camera.origin == "generic" and not sensor.ingested.description.is_raw:
+            error = _UNKNOWN_WHITE  # a picture's channels may have been scaled in any way
+        named = _named(recipe, white / white.max() * full_scale)
+        lighting = replace(named, error=np.full((1, 1), error))
     return replace(lighting, spectra=spectra[None, None], ladder=[lights])
 
 
@@ -193,15 +203,7 @@ def _reflectance_scale(sensor: Sensor, recipe: Recipe) -> float:
 def _estimated(recipe: Recipe, whites: Array, found: "BlockLight") -> Lighting:
     source = "the whole sequence" if recipe.settings.pool_light else "the picture"
     description = f"estimated from {source} ({recipe.settings.light_method})"
-    return Lighting(
-        "estimated",
-        description,
-        whites,
-        whites,
-        found.white,
-        confidence=found.confidence,
-        error=found.error,
-    )
+    return Lighting("estimated", description, whites, whites, found.white, error=found.error)
 
 
 def _named(recipe: Recipe, white: Array) -> Lighting:

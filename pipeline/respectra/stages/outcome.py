@@ -51,8 +51,9 @@ def notes_on(attributes: dict[str, Any]) -> tuple[str, ...]:
     if attributes["camera"]["origin"] == "generic":
         notes.append("The camera is unknown, so a generic one stands in; give --camera.")
     if (confidence := attributes["light"]["confidence"]) < LOW_CONFIDENCE:
+        remedy = "--light" if attributes["light"]["origin"] == "estimated" else "--camera"
         notes.append(
-            f"Low confidence in the light ({confidence:.2f}); give --white-patch or --light."
+            f"Low confidence in the light ({confidence:.2f}); give --white-patch or {remedy}."
         )
     for flag in (*_MASKING_FLAGS, "too_dark"):
         if (share := attributes["flagged"][flag] / (height * width)) >= _WORTH_SAYING:

@@ -145,6 +145,12 @@ def prefect_server(folder):
     return server
 
 
+def latest_run(url):
+    """The last flow run that started; schedules of other tests leave runs in the future."""
+    query = {"sort": "START_TIME_DESC", "flow_runs": {"start_time": {"is_null_": False}}}
+    return httpx.post(f"{url}/flow_runs/filter", json=query, trust_env=False).json()[0]
+
+
 def dask_scheduler(folder):
     [port] = free_ports(1)
     log = Path(folder, "scheduler.log")

@@ -179,7 +179,7 @@ def refit(
 
 
 def main() -> None:
-    # Dask owns the cores: a BLAS that starts threads of its own only fights it for them.
+    # Dask owns the cores, so BLAS and LibRaw need not start threads of their own.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name must not stop the run

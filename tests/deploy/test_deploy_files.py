@@ -76,9 +76,7 @@ def test_the_compose_services_process_a_frame(tmp_path, store, prefect_server, r
         watcher = stack.enter_context(plain("watcher"))
         wait_until(store.exists, 240)
         assert watcher.stop() == 0
-        [run] = httpx.post(
-            f"{url}/flow_runs/filter", json={"sort": "START_TIME_DESC", "limit": 1}
-        ).json()
+        run = services.latest_run(url)
     assert run["state"]["message"] == "1 done, 0 skipped, 0 failed"
     rs.open(store)
 

@@ -11,15 +11,11 @@ import frames
 import respectra as rs
 import services
 from frames import command, save_raw
-from services import Service, wait_until
+from services import Service, latest_run, wait_until
 
 
 def listed(url, kind, **query):
     return httpx.post(f"{url}/{kind}/filter", json=query, trust_env=False).raise_for_status().json()
-
-
-def latest_run(url):
-    return listed(url, "flow_runs", sort="START_TIME_DESC")[0]
 
 
 def tasks_of(url, run, count):

@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from respectra.settings import Settings
 
 Result = TypeVar("Result")
@@ -76,7 +78,8 @@ def usable_cores() -> int:
 @contextmanager
 def open_workers(settings: Settings, out: str) -> Iterator[Workers]:
     threads = Threads(settings.threads or usable_cores())
-    with threads.pool:
+    # BLAS rounds differently on several threads, and would only fight Dask for the cores.
+    with threads.pool, threadpool_limits(1, "blas"):
         if settings.scheduler is None:
             yield threads
         else:

@@ -2,8 +2,11 @@
 
 import shutil
 import statistics
+import tempfile
 import time
 from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
 
 import services
 from benchmarks.bench import RESPECTRA
@@ -41,15 +44,20 @@ def flow(bench):
 
 
 def cluster(bench):
-    batches = {"six 24 Mpx raws": (4000, 6000, 6), "20 raws of 0.25 Mpx": (400, 600, 20)}
-    seconds = {label: [] for label in batches}
     with ExitStack() as stack:
+        large, small = bench.raws(4000, 6000, 6), bench.raws(400, 600, 20)
+        batches = {"six 24 Mpx raws": (bench, large), "20 raws of 0.25 Mpx": (bench, small)}
+        if Path("/dev/shm").is_dir():  # shows the scaling apart from the disk's own limit
+            memory = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/dev/shm")))
+            batches["six 24 Mpx raws, stores in memory"] = replace(bench, scratch=memory), large
+        seconds = {label: [] for label in batches}
         address = stack.enter_context(services.dask_scheduler(bench.scratch)).address
         for name in ("first", "second"):
             stack.enter_context(services.dask_worker(bench.scratch, address, name))
             bench.processes(bench.run(bench.raws(1156, 1734, 6), "--scheduler", address), repeats=1)
-            for label, frames in batches.items():
-                [cost] = bench.processes(bench.run(bench.raws(*frames), "--scheduler", address))
+            for label, (where, folder) in batches.items():
+                [cost] = where.processes(where.run(folder, "--scheduler", address))
                 seconds[label].append(cost.seconds)
+                shutil.rmtree(where.out)
     for label, (one, two) in seconds.items():
         bench.row(f"Cluster of two workers, {label}", two, "one worker", one)

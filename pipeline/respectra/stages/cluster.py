@@ -40,10 +40,11 @@ class Cluster:
             raise TransientError(
                 "it killed each worker that took it; give the workers more memory"
             ) from None
-        except CancelledError:
-            raise self._lost("the scheduler went away") from None
-        except Exception:
-            if self._client.status != "running":
+        except Exception as error:
+            # Dask reports a broken connection as an OSError with no errno; a task's own has one.
+            broken = isinstance(error, OSError) and error.errno is None
+            lost = broken or isinstance(error, CancelledError | ConnectionError)
+            if lost or self._client.status != "running":
                 raise self._lost("the scheduler went away") from None
             raise
         finally:

@@ -145,10 +145,22 @@ def prefect_server(folder):
     return server
 
 
+def ask_prefect(url, body=None):
+    """GET, or POST a body. A server whose SQLite is busy answers 503, and expects another try."""
+
+    def answered():
+        reply = httpx.request(
+            "GET" if body is None else "POST", url, json=body, trust_env=False, timeout=60
+        )
+        return reply.status_code != 503 and reply
+
+    return wait_until(answered, what=url).raise_for_status().json()
+
+
 def latest_run(url):
     """The last flow run that started; schedules of other tests leave runs in the future."""
     query = {"sort": "START_TIME_DESC", "flow_runs": {"start_time": {"is_null_": False}}}
-    return httpx.post(f"{url}/flow_runs/filter", json=query, trust_env=False).json()[0]
+    return ask_prefect(f"{url}/flow_runs/filter", query)[0]
 
 
 def dask_scheduler(folder):

@@ -8,7 +8,6 @@ import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
-import httpx
 import pytest
 import yaml
 
@@ -39,7 +38,7 @@ def test_the_example_config_is_valid():
     assert load_settings(ROOT / "config.toml").of_schedule("nightly").out == str(ROOT / "out")
 
 
-def test_the_compose_services_process_a_frame(tmp_path, store, prefect_server, require):
+def test_the_compose_services_process_a_frame(tmp_path, store, require):
     compose = services.find_tool("docker-compose")
     require(compose, "needs docker-compose (from conda-forge) on the PATH")
     folders = {"INBOX": str(tmp_path / "inbox"), "RESULTS": str(tmp_path / "results")}
@@ -54,7 +53,6 @@ def test_the_compose_services_process_a_frame(tmp_path, store, prefect_server, r
     api, scheduler = services.free_ports(2)
     places = {"0.0.0.0": HOST, "//scheduler": f"//{HOST}", "//prefect": f"//{HOST}"}
     places |= {"4200": api, "8786": scheduler, "/data": tmp_path}
-    shutil.copytree(prefect_server.log.parent, tmp_path / "home")  # spares making a new database
 
     def plain(name, ready=lambda: True):
         program, *arguments = (moved(word, places) for word in defined[name]["command"])
@@ -91,15 +89,15 @@ def test_prefect_yaml_deploys_and_a_worker_runs_it(tmp_path, store, prefect_serv
     # Through the API, since `prefect work-pool create` fetches its template from the internet.
     template = ProcessWorker.get_default_base_job_template()
     definition = {"name": pool, "type": "process", "base_job_template": template}
-    httpx.post(f"{url}/work_pools/", json=definition).raise_for_status()
+    services.ask_prefect(f"{url}/work_pools/", definition)
     options = {"env": os.environ | {"PREFECT_API_URL": url}, "cwd": tmp_path}
     prefect = [BIN / "prefect", "--no-prompt"]
     subprocess.run(
         [*prefect, "deploy", "--all", "--prefect-file", "prefect.yaml"], check=True, **options
     )
-    deployment = httpx.get(f"{url}/deployments/name/respectra/nightly").json()
+    deployment = services.ask_prefect(f"{url}/deployments/name/respectra/nightly")
     assert deployment["schedules"][0]["schedule"]["cron"] == "0 2 * * *"
-    httpx.post(f"{url}/deployments/{deployment['id']}/create_flow_run", json={}).raise_for_status()
+    services.ask_prefect(f"{url}/deployments/{deployment['id']}/create_flow_run", {})
     subprocess.run(
         [*prefect, "worker", "start", "--pool", pool, "--run-once"], check=True, **options
     )

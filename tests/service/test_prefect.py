@@ -3,7 +3,6 @@ import os
 import subprocess
 from datetime import datetime
 
-import httpx
 import pytest
 import xarray as xr
 
@@ -15,7 +14,7 @@ from services import Service, latest_run, wait_until
 
 
 def listed(url, kind, **query):
-    return httpx.post(f"{url}/{kind}/filter", json=query, trust_env=False).raise_for_status().json()
+    return services.ask_prefect(f"{url}/{kind}/filter", query)
 
 
 def tasks_of(url, run, count):
@@ -110,7 +109,7 @@ def test_serve_starts_a_server_and_runs_a_schedule_without_overlap(tmp_path):
             wait_until(lambda: len(listed(url, "flow_runs", flow_runs=completed)) >= 2, 240)
             runs = listed(url, "flow_runs", flow_runs=completed, sort="START_TIME_ASC")
             [deployment] = listed(url, "deployments")
-            server = httpx.get(f"{url}/admin/settings", trust_env=False).json()["server"]
+            server = services.ask_prefect(f"{url}/admin/settings")["server"]
         finally:
             status = serve.stop()
     assert status == 0

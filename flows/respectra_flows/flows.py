@@ -17,8 +17,7 @@ from respectra.readers.source import Input
 from respectra.settings import Settings, load_settings
 from respectra.stages.batch import Report, run_batch, scenes_in
 from respectra.stages.frame import Result
-from respectra.stages.outcome import Outcome
-from respectra.store.variable import LostChunkError
+from respectra.stages.outcome import Outcome, is_resumable, tally
 from respectra_flows.text import markdown_text, one_line
 
 RETRY_SECONDS = [1.0, 5.0]
@@ -98,7 +97,7 @@ def _run(
         report(outcome)
 
     run_batch(items, settings, record, _as_task, stopping)
-    tally = ", ".join(f"{counts[word]} {word}" for word in ("done", "skipped", "failed"))
+    summary = tally(counts)
     rows = [
         "| {} | {} | {} |".format(
             *map(markdown_text, (o.input, o.status, o.reason or " ".join(o.notes)))
@@ -106,8 +105,8 @@ def _run(
         for o in (*shown["failed"], *shown["done"])
     ]
     table = ["| Input | Status | Remarks |", "|---|---|---|", *rows] if rows else []
-    create_markdown_artifact("\n".join([tally, "", *table]), key="respectra-summary")
-    return Failed(message=tally) if counts["failed"] else Completed(message=tally)
+    create_markdown_artifact("\n".join([summary, "", *table]), key="respectra-summary")
+    return Failed(message=summary) if counts["failed"] else Completed(message=summary)
 
 
 def _as_task(stage: str, name: str, work: Callable[[], Result]) -> Result:
@@ -129,4 +128,4 @@ def _as_task(stage: str, name: str, work: Callable[[], Result]) -> Result:
 
 
 def _is_worth_retrying(_task: Any, _run: Any, state: State[Any]) -> bool:
-    return isinstance(state.data, TransientError) and not isinstance(state.data, LostChunkError)
+    return is_resumable(state.data)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
-from respectra.stages.outcome import Outcome
+from respectra.stages.outcome import STATUSES, Outcome, tally
 from respectra_flows.text import one_line
 
 if TYPE_CHECKING:
@@ -78,12 +78,9 @@ class Reporter:
         else:
             print(one_line(message), file=sys.stderr if problem else sys.stdout, flush=True)
 
-    def tally(self) -> str:
-        return ", ".join(f"{self.counts[word]} {word}" for word in ("done", "skipped", "failed"))
-
     def _summarise(self) -> None:
         if self._json:
-            counts = {word: self.counts[word] for word in ("done", "skipped", "failed")}
+            counts = {word: self.counts[word] for word in STATUSES}
             self._event("summary", **counts, failures=[f.reason for f in self.failures])
             return
         by_urgency = sorted(self.notes.items(), key=lambda item: "confidence" not in item[0])
@@ -93,7 +90,7 @@ class Reporter:
             self.say(f"note {len(self.notes) - _NOTES_SHOWN} more; --log-format json gives all")
         for outcome in self.failures:
             self.say(f"failed {outcome.reason}", problem=True)
-        self.say(self.tally())
+        self.say(tally(self.counts))
 
     def _event(self, event: str, **fields: Any) -> None:
         time = datetime.now(UTC).isoformat(timespec="milliseconds")

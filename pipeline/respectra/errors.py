@@ -19,3 +19,7 @@ class StoreError(RespectraError):
 
 class TransientError(RespectraError):
     """A disk, a service or a worker failed; the same input may succeed later."""
+
+
+class LostChunkError(TransientError):
+    """Staged work is damaged, so it must not be resumed."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from respectra.arrays import Array
+from respectra.errors import LostChunkError
 from respectra.readers.source import Input
 from respectra.stages import identity
 from respectra.stages.plan import Plan
@@ -15,7 +16,7 @@ from respectra.stages.sensor import Sensor
 from respectra.store import layout
 from respectra.store.keys import ROOT, inventory
 from respectra.store.target import FORMAT_VERSION, STAGED, write_json
-from respectra.store.variable import LostChunkError, Variable
+from respectra.store.variable import Variable
 
 
 def complete_store(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from respectra.errors import RespectraError, StoreError, TransientError
 from respectra.readers.source import Input
 from respectra.stages import identity
-from respectra.stages.outcome import Outcome, failure, notes_on
+from respectra.stages.outcome import Outcome, failure, is_resumable, notes_on
 from respectra.stages.recipe import Recipe
 from respectra.stages.workers import Workers
 from respectra.store.keys import damage
@@ -97,9 +97,7 @@ class Frame:
                 self.stamp = identity.stamp(self.files)
                 yield confirm
             except Exception as error:
-                from respectra.store.variable import LostChunkError
-
-                if not isinstance(error, TransientError) or isinstance(error, LostChunkError):
+                if not is_resumable(error):
                     with suppress(RespectraError, OSError):
                         self.target.drop_unfinished()
                 raise

@@ -2,13 +2,15 @@
 
 import errno
 import logging
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from respectra.errors import RespectraError, StoreError, TransientError
+from respectra.errors import LostChunkError, RespectraError, StoreError, TransientError
 from respectra.readers.source import Input
 
 LOW_CONFIDENCE = 0.5
+STATUSES = ("done", "skipped", "failed")
 _MASKING_FLAGS = ("saturated", "no_data", "out_of_range", "weak_reference")
 _WORTH_SAYING = 0.01  # of the frame
 
@@ -22,6 +24,15 @@ class Outcome:
     transient: bool = False
     notes: tuple[str, ...] = ()
     seconds: float = 0.0
+
+
+def tally(counts: Counter[str]) -> str:
+    return ", ".join(f"{counts[status]} {status}" for status in STATUSES)
+
+
+def is_resumable(error: object) -> bool:
+    """Whether the staged work is still good, so that another try can go on from it."""
+    return isinstance(error, TransientError) and not isinstance(error, LostChunkError)
 
 
 def failure(item: Input, store: str, error: Exception) -> Outcome:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from respectra.arrays import Array
+from respectra.errors import LostChunkError
 from respectra.kernels.radiometry import finish_estimate, round_bands
 from respectra.kernels.scratch import scratch
 from respectra.quality import Quality
@@ -17,7 +18,7 @@ from respectra.stages.workers import Workers
 from respectra.store import layout
 from respectra.store.target import STAGED
 from respectra.store.tiles import Tile, Tiling
-from respectra.store.variable import LostChunkError, Variable
+from respectra.store.variable import Variable
 
 _FEW_BATCHES = 6
 _plans: Recent[Plan] = Recent(16)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from respectra.arrays import Array
+from respectra.errors import LostChunkError
 from respectra.kernels.radiometry import balance
 from respectra.kernels.scratch import scratch
 from respectra.quality import Quality
@@ -16,7 +17,6 @@ from respectra.stages.references import LINES
 from respectra.store.arrays import read_arrays
 from respectra.store.place import place_at
 from respectra.store.tiles import Tile
-from respectra.store.variable import LostChunkError
 
 TOO_DARK = 0.001  # of the white, or of the sensor's range: a few times a good sensor's read noise
 WEAK = 0.01  # of the white reference's strongest band

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from respectra.arrays import Array
+from respectra.errors import LostChunkError
 from respectra.store.place import Place
-from respectra.store.variable import LostChunkError
 
 
 def pack_arrays(arrays: Mapping[str, Array]) -> bytes:

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from respectra.arrays import Array
-from respectra.errors import RespectraError, StoreError
+from respectra.errors import LostChunkError, RespectraError, StoreError
 from respectra.readers.source import decode
 from respectra.store.keys import ROOT
 from respectra.store.place import place_at
 from respectra.store.target import read_json, whole_attributes
-from respectra.store.variable import LostChunkError, Variable
+from respectra.store.variable import Variable
 
 
 class Chunks:

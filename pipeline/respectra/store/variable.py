@@ -15,7 +15,7 @@ import numpy as np
 from imagecodecs import blosc_decode, blosc_encode
 
 from respectra.arrays import Array
-from respectra.errors import TransientError
+from respectra.errors import LostChunkError
 from respectra.kernels.scratch import scratch
 from respectra.store.keys import ROOT
 from respectra.store.place import Place
@@ -104,7 +104,3 @@ class Variable:
     def _key(self, index: tuple[int, ...]) -> str:
         trailing = (0,) * (len(self.shape) - len(index))
         return "/".join([self.name, "c", *map(str, index + trailing)])
-
-
-class LostChunkError(TransientError):
-    """Staged work is damaged, so it must not be resumed."""
